@@ -1,0 +1,5 @@
+# Bare `snakemake` reads this.
+cores: all
+keep-going: true
+rerun-incomplete: true
+scheduler: greedy

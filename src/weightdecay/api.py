@@ -1,0 +1,93 @@
+"""The functions that users call. Each returns the Dataset that the workflow would write."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from .dataset import dataset_of, to_xarray
+from .parallel import serial_blas
+from .spec.dynamics import MonteCarlo, Ode, Optimize
+from .spec.run import Run
+from .spec.scenario import Scenario
+from .spec.stationary import CriticalDecay, FixedPoint, SmallEta
+from .sweeps.in_memory import run_experiment
+from .sweeps.kinds import solver_of
+
+
+def _solve(point: Run) -> xr.Dataset:
+    point.check_size()
+    point.checked_seconds()
+    solve = solver_of(point.kind)
+    with serial_blas():
+        return dataset_of(point, solve(point))
+
+
+def integrate(scenario: Scenario, alpha: ArrayLike | Mapping[str, Any], **settings: Any) -> xr.Dataset:
+    """Follow Saad and Rattray's Eq. (3), and record the overlaps at the increasing times `alpha`.
+
+    A run that diverges says so in `status`, and is NaN from there on.
+    Further settings are `escape_gap`, `divergence_limit` and `rtol`.
+    """
+    return _solve(Ode(**scenario.given() | settings, alpha=alpha))
+
+
+def simulate(scenario: Scenario, alpha: ArrayLike | Mapping[str, Any], **settings: Any) -> xr.Dataset:
+    """Train networks with `N=1000` inputs, in `replicas=64` independent runs, on all cores.
+
+    `method="overlaps"` is exact for fresh Gaussian inputs, at a cost per update that does not
+    depend on N. `method="weights"` is literal SGD, which also takes `inputs="binary"` and a fixed
+    set of `train_size` examples. A replica's result depends on `seed=0` and on its index alone.
+    """
+    return _solve(MonteCarlo(**scenario.given() | settings, alpha=alpha))
+
+
+def optimize(
+    scenario: Scenario,
+    alpha_end: float,
+    intervals: int = 30,
+    controls: Sequence[str] = ("gamma",),
+    bounds: Mapping[str, tuple[float, float]] | None = None,
+    **settings: Any,
+) -> xr.Dataset:
+    """Find the steps of γ(α), η(α) or both that minimise ε_g at `alpha_end`, within `bounds`.
+
+    The search starts from the scenario's own rates, whose trajectory is returned as `eps_g_baseline`
+    and so on, and ends at a local minimum. `scenario.replace(gamma=result.gamma_opt)` replays it.
+    Further settings are `alpha`, `guess_seed`, `max_iterations`, `eps_g_target` and `integrate`'s.
+    """
+    settings |= {"alpha_end": alpha_end, "intervals": intervals, "controls": controls, "bounds": bounds or {}}
+    return _solve(Optimize(**scenario.given() | settings))
+
+
+def fixed_point(scenario: Scenario, phase: str = "symmetric") -> xr.Dataset:
+    """The "symmetric" or "specialized" fixed point for K = M and an isotropic teacher, and its stability.
+
+    A point that does not exist says so in `status`, and is NaN.
+    """
+    return _solve(FixedPoint(**scenario.given(), phase=phase))
+
+
+def critical_decay(scenario: Scenario) -> float:
+    """The γ above which the symmetric point is stable. NaN if no γ leaves it unstable."""
+    return float(_solve(CriticalDecay(**scenario.given()))["gamma_max"])
+
+
+def small_eta(K: int, eta: float = 1.0, gamma: float = 0.0) -> xr.Dataset:
+    """Saad and Rattray's formulas for small η, as printed and as they follow from Eq. (3)."""
+    return _solve(SmallEta(K=K, eta=eta, gamma=gamma))
+
+
+def run(
+    experiment: Mapping[str, Any],
+    uses: Mapping[str, Mapping[str, Any]] | None = None,
+    *,
+    threads: int | None = None,
+    progress: bool = True,
+) -> xr.Dataset:
+    """Run an experiment written as in config.yaml, sweep included, on all cores unless told.
+
+    `uses` gives, by name, the experiments that it refers to with `{"from": name}`.
+    """
+    return to_xarray(*run_experiment(experiment, uses or {}, threads, progress))

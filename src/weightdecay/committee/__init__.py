@@ -1,0 +1,1 @@
+"""Saad and Rattray's soft committee machine, and its two-layer relatives."""

@@ -1,0 +1,131 @@
+"""Fixed points of the isotropic K = M problem, and the decay at which the plateau turns stable.
+
+A point is (S, R - S, C, Q - C). Each is found by following the reduced equations to it, so it is
+the one that learning meets, and is then polished by Newton's method.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.integrate import LSODA
+from scipy.optimize import brentq
+
+from ..kernels.reduced import reduced_drift
+from ..parallel import checkpoint
+from ..spec.run import Result, Status
+from ..spec.stationary import CriticalDecay, FixedPoint, Isotropic
+
+S, R_MINUS_S, C, Q_MINUS_C = range(4)
+_RUNAWAY = 1e6  # a squared length, over the teacher's, that counts as diverged
+
+
+class Reduced:
+    """The reduced equations, in the time ηα."""
+
+    def __init__(self, run: Isotropic, gamma: float) -> None:
+        assert isinstance(run.eta, float)
+        self.K, self.T, self.eta, self.gamma, self.sigma2 = run.K, run.teacher_norm(), run.eta, gamma, run.sigma2
+        self.parameters = (run.K, self.T, run.eta, gamma, run.sigma2, run.batch)
+
+    def evaluate(self, points: np.ndarray) -> np.ndarray:
+        out = np.empty((len(points), 5), complex)
+        reduced_drift(points.astype(complex), *self.parameters, out)
+        return out
+
+    def drift(self, point: np.ndarray) -> np.ndarray:
+        return self.evaluate(point[None])[0, :4].real / self.eta
+
+    def jacobian(self, point: np.ndarray) -> np.ndarray:
+        return self.evaluate(point + 1e-30j * np.eye(4))[:, :4].imag.T * (1e30 / self.eta)
+
+    def settle(self, start: Sequence[float], free: list[int]) -> np.ndarray | None:
+        """Where the flow leads if only the `free` entries move. None if the students run away."""
+        point, block = np.array(start), np.ix_(free, free)
+
+        def at(values: np.ndarray) -> np.ndarray:
+            point[free] = values
+            return point
+
+        flow = LSODA(
+            lambda _, values: self.drift(at(values))[free], 0.0, point[free], 1e12 * self.K,
+            jac=lambda _, values: self.jacobian(at(values))[block], rtol=1e-6, atol=1e-9 / self.K,
+        )  # fmt: skip
+        for _ in range(5000):
+            if flow.status == "running":
+                flow.step()
+                at(flow.y)
+                if not abs(point[C]) + abs(point[Q_MINUS_C]) < _RUNAWAY * max(self.T, 1):
+                    return None
+        for _ in range(8):
+            step = np.linalg.lstsq(self.jacobian(point)[block], self.drift(point)[free])[0]
+            point[free] -= step
+            if not np.abs(step).max() > 1e-14 * np.abs(point).max():
+                break
+        at_rest = np.abs(self.drift(point)[free]).max() < 1e-9 * max(1.0, np.abs(point).max() * abs(self.gamma))
+        return point if at_rest and np.abs(point).max() < _RUNAWAY * max(self.T, 1) else None
+
+    def symmetric(self) -> np.ndarray | None:
+        K, T = self.K, self.T
+        # Identical students stay identical. They part only if the gradient noise beats the decay.
+        collapsed = self.settle([T / (2 * K), 0.0, T / (2 * K), 0.0], [S, C])
+        if collapsed is None or self.jacobian(collapsed)[Q_MINUS_C, Q_MINUS_C] <= 0:
+            return collapsed
+        return self.settle([collapsed[S], 0.0, collapsed[C], 0.01 * T / K], [S, C, Q_MINUS_C])
+
+    def specialized(self) -> np.ndarray | None:
+        teacher = np.array([0.0, self.T, 0.0, self.T])
+        if self.gamma == self.sigma2 == 0:  # then the teacher is a fixed point, stable or not
+            return teacher
+        point = self.settle(teacher.tolist(), [S, R_MINUS_S, C, Q_MINUS_C])
+        return point if point is not None and point[R_MINUS_S] > 1e-6 * self.T else None
+
+    def escape_rate(self, symmetric: np.ndarray) -> float:
+        """The growth rate of R - S at a symmetric point, per unit of α."""
+        return float(self.eta * self.jacobian(symmetric)[R_MINUS_S, R_MINUS_S])
+
+
+def fixed_point(run: FixedPoint) -> Result:
+    assert isinstance(run.gamma, float)
+    equations, identity = Reduced(run, run.gamma), np.eye(run.K)
+    point = equations.symmetric() if run.phase == "symmetric" else equations.specialized()
+    if point is None:
+        status, point, rates = Status.DOES_NOT_EXIST, np.full(4, np.nan), np.full(4, np.nan)
+        eps_g = escape_rate = stable = np.nan
+    else:
+        status, eps_g = Status.SUCCESS, max(equations.evaluate(point[None])[0, 4].real, 0.0)
+        rates = equations.eta * np.sort(np.linalg.eigvals(equations.jacobian(point)).real)[::-1]
+        escape_rate = equations.escape_rate(point) if run.phase == "symmetric" else rates[0]
+        stable = float(rates[0] < 0)
+    return {
+        "eps_g": eps_g,
+        "Q": point[C] + point[Q_MINUS_C] * identity,
+        "R": point[S] + point[R_MINUS_S] * identity,
+        "T": equations.T * identity,
+        "R_own": point[S] + point[R_MINUS_S],
+        "R_other": point[S],
+        "Q_own": point[C] + point[Q_MINUS_C],
+        "Q_other": point[C],
+        "escape_rate": escape_rate,
+        "growth_rate": rates,
+        "stable": stable,
+        "status": status,
+    }
+
+
+def critical_decay(run: CriticalDecay) -> Result:
+    """The largest γ at which the escape rate changes sign."""
+
+    def escape_rate(gamma: float) -> float:
+        checkpoint()
+        equations = Reduced(run, gamma)
+        point = equations.symmetric()
+        return np.nan if point is None else equations.escape_rate(point)
+
+    assert isinstance(run.eta, float)
+    above = run.eta * max(run.teacher_norm(), 1.0)  # more than any curvature of the error
+    while above > 1e-4 * run.eta * min(run.teacher_norm(), 1.0) ** 2 / run.K:
+        below = 0.75 * above
+        if escape_rate(below) > 0:
+            return {"gamma_max": brentq(escape_rate, below, above, xtol=1e-12 * above), "status": Status.SUCCESS}
+        above = below
+    return {"gamma_max": np.nan, "status": Status.DOES_NOT_EXIST}

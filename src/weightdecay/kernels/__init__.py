@@ -1,0 +1,1 @@
+"""Compiled loops. Arrays go in and are filled; nothing here allocates or validates."""

@@ -1,0 +1,204 @@
+"""On-line gradient descent at finite N, Saad and Rattray's Eq. (2), with a replica in each lane.
+
+Literal SGD and the overlap chain are the same update in different coordinates. Literal SGD keeps
+all N. The chain keeps an orthonormal frame for the span of the teachers and the students. A
+Gaussian input is normal along that frame, and leaves it in one new direction, by a χ-distributed
+length. After each update the frame is turned so that this direction can be dropped. No
+covariance is ever factorised, so nothing goes wrong when it becomes singular.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .activations import response
+from .jit import inline, kernel, subroutine
+from .lanes import Array, Lanes, add_to, copysign, floor, load, maximum, minimum, splat, sqrt, store, where
+from .model import Model, Rates, rates_at
+from .sampling import chi, fill_normal, fill_signs, seed_item, uniform
+
+CHAIN, GAUSSIAN, BINARY = range(3)
+
+
+class Task(NamedTuple):
+    N: int
+    inputs: int  # CHAIN, GAUSSIAN or BINARY
+    train_size: int  # 0 for a fresh example every time
+    B: Array  # (M, N), or (M, M) in the chain's frame
+    v_teacher: Array  # (M,)
+
+
+class Replicas(NamedTuple):
+    """With mini-batches, J and v have K more rows, which sum the batch's update."""
+
+    J: Array  # (rows, D, WIDTH), where D is N, or M + rows + 1 in the chain's frame
+    v: Array  # (rows, WIDTH): output weights
+    example: Array  # (D + M + 2, WIDTH): the input, then its noises
+    units: Array  # (K, 2, WIDTH): g and g' on that example
+    stream: Array  # (4, WIDTH)
+    example_stream: Array  # (4, WIDTH)
+    set_key: Array  # (WIDTH,): names each replica's training set
+    escape_alpha: Array  # (WIDTH,): infinite until a replica escapes
+    largest: Array  # (WIDTH,): the largest squared weight seen, or infinity after a NaN
+
+
+@inline
+def _dot(J: Array, i: int, example: Array) -> Lanes:
+    a = b = c = d = splat(0.0)  # four sums, since one would wait on itself
+    D = J.shape[1]
+    for r in range(0, D - 3, 4):
+        a += load(J, (i, r)) * load(example, r)
+        b += load(J, (i, r + 1)) * load(example, r + 1)
+        c += load(J, (i, r + 2)) * load(example, r + 2)
+        d += load(J, (i, r + 3)) * load(example, r + 3)
+    for r in range(D & -4, D):
+        a += load(J, (i, r)) * load(example, r)
+    return (a + b) + (c + d)
+
+
+@inline
+def _teacher_dot(B: Array, n: int, vector: Array) -> Lanes:
+    a = b = splat(0.0)
+    D = B.shape[1]
+    for r in range(0, D - 1, 2):
+        a += B[n, r] * load(vector, r)
+        b += B[n, r + 1] * load(vector, r + 1)
+    return a + b + B[n, D - 1] * load(vector, D - 1) if D % 2 else a + b
+
+
+@subroutine
+def _present(model: Model, task: Task, replicas: Replicas, stream: Array) -> Lanes:
+    """Draw an example from the stream, fill `units`, and return the label minus the output."""
+    D, example = replicas.J.shape[1], replicas.example
+    noises = 1 + model.M if model.hidden_sigma2 > 0.0 else 1
+    if task.inputs == BINARY:
+        fill_signs(stream, example, D)
+    fill_normal(stream, example, D * (task.inputs == BINARY), D + noises)
+    if task.inputs == CHAIN:
+        store(example, D - 1, chi(stream, task.N - (D - 1), load(example, D - 1)))
+
+    error = np.sqrt(model.sigma2) * load(example, D)
+    for n in range(model.M):
+        field = _teacher_dot(task.B, n, example)
+        if model.hidden_sigma2 > 0.0:
+            field += np.sqrt(model.hidden_sigma2) * load(example, D + 1 + n)
+        error += task.v_teacher[n] * response(model.teacher_activation, field)[0]
+    for i in range(model.K):
+        value, slope = response(model.activation, _dot(replicas.J, i, example))
+        store(replicas.units, (i, 0), value)
+        store(replicas.units, (i, 1), slope)
+        error -= load(replicas.v, i) * value
+    return error
+
+
+@inline
+def _drop_last_direction(J: Array, M: int) -> None:
+    """Make J lower triangular outside the teachers' span, by Householder reflections."""
+    rows, D, _ = J.shape
+    for i in range(rows):
+        pivot = load(J, (i, M + i))
+        square = pivot * pivot
+        for r in range(M + i + 1, D):
+            square += load(J, (i, r)) * load(J, (i, r))
+        length = copysign(sqrt(square), pivot)
+        scale = where(square > 1e-280, 1.0 / (square + length * pivot), 0.0)
+        store(J, (i, M + i), pivot + length)
+        for k in range(i + 1, rows):
+            along = splat(0.0)
+            for r in range(D - 1, M + i - 1, -1):
+                along += load(J, (i, r)) * load(J, (k, r))
+            for r in range(M + i, D):
+                store(J, (k, r), load(J, (k, r)) - along * scale * load(J, (i, r)))
+        store(J, (i, M + i), -1.0 * length)
+        for r in range(M + i + 1, D):
+            store(J, (i, r), 0.0)
+
+
+@inline
+def _update(model: Model, task: Task, replicas: Replicas, rates: tuple[float, float, float, float]) -> None:
+    K, J, v = model.K, replicas.J, replicas.v
+    eta, gamma, eta_v, gamma_v = rates
+    per_example = 1.0 / (task.N * model.batch)
+    kept, kept_v = 1.0 - gamma / task.N, 1.0 - gamma_v / task.N
+    # A single example moves the weights at once. A batch gathers its update in the spare rows.
+    target, shrink, shrink_v = (0, kept, kept_v) if model.batch == 1 else (K, 1.0, 1.0)
+    for _ in range(model.batch):
+        stream = replicas.stream
+        if task.train_size > 0:
+            stream = replicas.example_stream
+            seed_item(stream, load(replicas.set_key, 0), floor(uniform(replicas.stream) * task.train_size))
+        error = _present(model, task, replicas, stream) * per_example
+        for i in range(K):
+            push = eta * error * load(v, i) * load(replicas.units, (i, 1))
+            for r in range(J.shape[1]):
+                store(J, (target + i, r), shrink * load(J, (target + i, r)) + push * load(replicas.example, r))
+            store(v, target + i, shrink_v * load(v, target + i) + eta_v * error * load(replicas.units, (i, 0)))
+        if task.inputs == CHAIN:
+            _drop_last_direction(J, model.M)
+    for i in range(target):
+        for r in range(J.shape[1]):
+            store(J, (i, r), kept * load(J, (i, r)) + load(J, (K + i, r)))
+            store(J, (K + i, r), 0.0)
+        store(v, i, kept_v * load(v, i) + load(v, K + i))
+        store(v, K + i, 0.0)
+
+
+@subroutine
+def _observe(model: Model, task: Task, replicas: Replicas, state: Array) -> tuple[Lanes, Lanes]:
+    """Fill state: (K + 1, P, WIDTH). Returns the escape gap and the largest squared weight."""
+    K, J = model.K, replicas.J
+    gap, largest = splat(0.0), load(replicas.largest, 0)
+    for i in range(K):
+        for k in range(i + 1):
+            overlap = _dot(J, i, J[k])
+            store(state, (i, k), overlap)
+            store(state, (k, i), overlap)
+        low, high = splat(np.inf), splat(-np.inf)
+        for n in range(model.M):
+            overlap = _teacher_dot(task.B, n, J[i])
+            store(state, (i, K + n), overlap)
+            store(state, (K, K + n), task.v_teacher[n])
+            low, high = minimum(low, overlap), maximum(high, overlap)
+        store(state, (K, i), -1.0 * load(replicas.v, i))
+        size = maximum(load(state, (i, i)), load(replicas.v, i) * load(replicas.v, i))
+        gap, largest = maximum(gap, high - low), maximum(largest, where(size >= 0.0, size, np.inf))
+    return gap, largest
+
+
+@kernel
+def train(
+    model: Model, task: Task, rates: Rates, replicas: Replicas, first: int, stop: int, record_at: Array, states: Array
+) -> None:
+    """Visit steps `first` to `stop` - 1: update the weights, unless the step is 0, and then look.
+
+    record_at: ascending steps, from `first` on. states: (len(record_at) + 1, K + 1, P, WIDTH),
+    whose last entry is scratch. Escape and divergence are checked ten times per unit of α.
+    """
+    check_every = max(task.N // 10, 1)
+    next_check = -(-first // check_every) * check_every
+    segment = recorded = 0
+    for step in range(first, stop):
+        if step > 0:
+            alpha = (step - 1) / task.N
+            while alpha >= rates.edges[segment + 1]:
+                segment += 1
+            _update(model, task, replicas, rates_at(rates, segment, alpha))
+        if step == next_check:
+            next_check += check_every
+            gap, largest = _observe(model, task, replicas, states[-1])
+            store(replicas.largest, 0, largest)
+            escaped = (gap >= model.escape_gap) & (largest <= model.divergence_limit)
+            store(replicas.escape_alpha, 0, minimum(load(replicas.escape_alpha, 0), where(escaped, step / task.N, np.inf)))
+        while recorded < len(record_at) and record_at[recorded] == step:
+            largest = _observe(model, task, replicas, states[recorded])[1]
+            add_to(states, (recorded, 0, 0), where(largest <= model.divergence_limit, 0.0, np.nan))
+            recorded += 1
+
+
+@kernel
+def add_training_error(model: Model, task: Task, replicas: Replicas, first: int, stop: int, out: Array) -> None:
+    """Add ½(label - output)² over examples `first` to `stop` - 1 of the set to out: (WIDTH,)."""
+    for index in range(first, stop):
+        seed_item(replicas.example_stream, load(replicas.set_key, 0), splat(index))
+        error = _present(model, task, replicas, replicas.example_stream)
+        add_to(out, 0, 0.5 * error * error)

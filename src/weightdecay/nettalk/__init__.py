@@ -1,0 +1,1 @@
+"""Section 6 of Krogh and Hertz: learning to pronounce English words."""

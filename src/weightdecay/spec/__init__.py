@@ -1,0 +1,1 @@
+"""What to run: validated, frozen settings. Nothing here imports a solver."""

@@ -1,0 +1,93 @@
+"""Frozen settings, and errors that name the key and the cause."""
+
+import difflib
+import re
+import reprlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+
+class SettingsError(ValueError):
+    """A setting is wrong. The message is one line: where, then why."""
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Put `place` before the message of any `SettingsError`."""
+    try:
+        yield
+    except SettingsError as error:
+        raise SettingsError(f"{place}: {error}") from None
+
+
+def suggestion(word: object, choices: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the near one, or else all of them."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    near = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1)
+    if near:
+        return f"did you mean '{by_lower_case[near[0]]}'?"
+    return f"the choices are {', '.join(by_lower_case.values())}" if by_lower_case else "there are none"
+
+
+def explain(error: ValidationError, keys: Iterable[str] = ()) -> str:
+    """One line for the most telling of pydantic's complaints."""
+    # A misspelt key also leaves the real one missing, and the misspelling is the cause.
+    problem = min(error.errors(include_url=False), key=lambda problem: problem["type"] != "extra_forbidden")
+    place = [part for part in problem["loc"] if isinstance(part, str)]
+    given = problem["input"]
+    match problem["type"]:
+        case "extra_forbidden":
+            cause = f"unknown key; {suggestion(place[-1], keys)}"
+        case "missing":
+            cause = "this setting is required"
+        case "value_error":
+            cause = str(problem["ctx"]["error"])
+        case _:
+            cause = f"{problem['msg'].removeprefix('Input ').split(', unable')[0]}, not {reprlib.repr(given)}"
+            if isinstance(given, str) and re.fullmatch(r"-?\d+,\d+", given):
+                cause += "; write decimals with a point"
+            if isinstance(given, list) and problem["type"] in ("int_type", "float_type", "literal_error"):
+                cause += "; to try several values, put them under `sweep`"
+    return ": ".join([*place, cause])
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def __init__(self, /, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            raise SettingsError(explain(error, type(self).model_fields)) from None
+        self.check()
+
+    @classmethod
+    def validate_one(cls, key: str, value: Any) -> Any:
+        """A single setting, checked and in its usual form."""
+        if key not in cls.model_fields:
+            raise SettingsError(f"{key}: unknown key; {suggestion(key, cls.model_fields)}")
+        try:
+            return _adapter(cls, key).validate_python(value)
+        except ValidationError as error:
+            raise SettingsError(f"{key}: {explain(error)}") from None
+
+    def check(self) -> None:
+        """Raise `SettingsError` if the settings, each valid alone, do not fit together."""
+
+    def replace(self, **changes: Any) -> Self:
+        """A validated copy, with some settings changed."""
+        return type(self)(**{**self.given(), **changes})
+
+    def given(self) -> dict[str, Any]:
+        """The settings that were not left to their defaults."""
+        return {key: self.__dict__[key] for key in self.model_fields_set}
+
+
+@cache
+def _adapter(settings: type[Settings], key: str) -> TypeAdapter[Any]:
+    field = settings.model_fields[key]
+    return TypeAdapter(Annotated[field.annotation, field])

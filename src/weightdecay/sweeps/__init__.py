@@ -1,0 +1,1 @@
+"""Experiments: expand them into points, and key, compute, store and gather those."""

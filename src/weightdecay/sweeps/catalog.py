@@ -1,0 +1,124 @@
+"""A set of experiments that may refer to each other, and the key of every point in them."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..spec.run import Run
+from ..spec.scenario import Scenario
+from ..spec.settings import SettingsError, located, suggestion
+from .axes import POINT, label, parse_case
+from .experiment import Experiment
+from .keep import kept_outputs
+from .kinds import code_of
+from .references import NEEDS, Reference
+
+Source = tuple[str, int]  # an experiment, and one of its points
+
+
+def _check_name(name: str) -> None:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name) or ".." in name:
+        raise SettingsError(
+            "the name becomes a file name, so it takes up to 100 letters, digits, '_', '-' and '.',"
+            " and no slash, space or '..'"
+        )
+
+
+def place_of(name: str) -> str:
+    return f"experiment {name!r}" if name else "experiment"
+
+
+class Catalog(dict[str, Experiment]):
+    """Experiments by name, each after those that it uses. `wd.run`'s own has the empty name."""
+
+    def __init__(self, entries: Mapping[str, Any]) -> None:
+        parsed = {}
+        for name, entry in entries.items():
+            with located(place_of(name)):
+                if name:
+                    _check_name(name)
+                parsed[name] = Experiment.parse(entry)
+                for key, (source, _) in parsed[name].sources:
+                    if source not in entries:
+                        others = [other for other in entries if other not in ("", name)]
+                        raise SettingsError(f"{key}: there is no experiment '{source}'; {suggestion(source, others)}")
+        self.uses = {name: sorted({source for _, (source, _) in parsed[name].sources}) for name in parsed}
+        try:
+            super().__init__((name, parsed[name]) for name in TopologicalSorter(self.uses).static_order())
+        except CycleError as error:
+            cycle = error.args[1][::-1]
+            key = next(key for key, (source, _) in parsed[cycle[0]].sources if source == cycle[1])
+            raise SettingsError(f"{place_of(cycle[0])}: {key}: the references form a cycle: {' → '.join(cycle)}") from None
+        self._salts = {name: f"{code_of(self[name].spec.kind)} {self[name].keep}" for name in self}
+        self._file_hashes: dict[str, str] = {}
+        self._positions: dict[tuple[str, str], dict[str, int]] = {}
+
+    def with_sources(self, name: str) -> dict[str, Any]:
+        """The full entries of an experiment and of all that it depends on: enough to run it."""
+        entries = {}
+        for source in self.uses[name]:
+            entries.update(self.with_sources(source))
+        return {**entries, name: self[name].plain()}
+
+    def point(self, name: str, index: int) -> tuple[Run, dict[str, Source], str]:
+        """A point's settings, the points that it refers to, and its key.
+
+        The key is a hash of everything that its numbers depend on, and of nothing else.
+        """
+        run, references = self[name].point(index)
+        text, sources = self._salts[name] + run.model_dump_json(), {}
+        for key in sorted(references):
+            with located(key):
+                sources[key] = references[key].experiment, self._locate(references[key], run)
+                source, _, source_key = self.point(*sources[key])
+                self._check_fit(key, references[key].experiment, source, run)
+            text += key + source_key
+        for path in run.files():
+            text += self._file_hash(path)
+        return run, sources, hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+
+    def _file_hash(self, path: str) -> str:
+        if path not in self._file_hashes and Path(path).is_file():
+            with open(path, "rb") as file:
+                self._file_hashes[path] = hashlib.file_digest(file, "sha256").hexdigest()
+        return self._file_hashes.get(path, "yet to be downloaded")
+
+    def _locate(self, reference: Reference, run: Run) -> int:
+        """The point that `at` picks. An axis that it leaves out follows the run's own setting."""
+        name, source, at = reference.experiment, self[reference.experiment], dict(reference.at)
+        for key in at.keys() - (swept := [axis.name for axis in source.axes]):
+            raise SettingsError(f"at: '{name}' does not sweep {key}; {suggestion(key, swept)}")
+        position = []
+        for axis in source.axes:
+            if (name, axis.name) not in self._positions:
+                values = range(len(axis.cases)) if axis.name == POINT else (case[axis.name] for case in axis.cases)
+                self._positions[name, axis.name] = {label(value): n for n, value in enumerate(values)}
+            if axis.name not in at and axis.name not in type(run).model_fields:
+                raise SettingsError(f"'{name}' sweeps {axis.name}, so pick a value with `at: {{{axis.name}: ...}}`")
+            value = at[axis.name] if axis.name in at else getattr(run, axis.name)
+            wanted = label(value if axis.name == POINT else parse_case(source.spec, axis.name, value))
+            if wanted not in self._positions[name, axis.name]:
+                raise SettingsError(f"'{name}' has no point with {axis.name} = {wanted}; pick one with `at`")
+            position.append(self._positions[name, axis.name][wanted])
+        return int(np.ravel_multi_index(position, source.shape)) if position else 0
+
+    def _check_fit(self, key: str, name: str, source: Run, run: Run) -> None:
+        outputs = kept_outputs(source.outputs(), self[name].keep)
+        if "replica" in source.dimensions():
+            raise SettingsError(f"'{name}' has a result for each replica, and not one to use")
+        for variable in (*NEEDS[key], *(["v"] if key == "start" and "v" in source.outputs() else [])):
+            if variable not in outputs:
+                raise SettingsError(f"needs {variable}, which '{name}' does not {'keep' if variable in source.outputs() else 'give'}")
+        assert isinstance(source, Scenario) and isinstance(run, Scenario)
+        if key != "start":
+            if not hasattr(run, "alpha"):
+                raise SettingsError(f"kind {run.kind} needs a constant, not a schedule")
+        elif run.Q0 or run.R0 or run.v0 != 1:
+            raise SettingsError("comes from another experiment, so leave out Q0, R0 and v0")
+        elif source.K != run.K or not np.array_equal(source.overlaps().T, run.overlaps().T):
+            raise SettingsError(f"'{name}' has another K, M or T")

@@ -1,0 +1,120 @@
+"""Reading the config: YAML 1.2, with errors that say where.
+
+Snakemake's own reader is YAML 1.1. It takes 1e-3 for text and 010 for 8, and drops a repeated key.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
+
+from ..spec.settings import Settings, SettingsError
+from .catalog import place_of
+
+UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/undocumented/connectionist-bench/nettalk/nettalk.data"
+_TEXT = "tag:yaml.org,2002:str"
+
+
+class Config(Settings):
+    experiments: dict[str, Any] = Field(description="the experiments, by name")
+    shared: Any = Field(None, description="a place for YAML anchors; it is not read")
+    nettalk_corpus: str | None = Field(None, description="path of a local copy of `nettalk.data`")
+    nettalk_url: str = Field(UCI, description="where to download the corpus from, if no copy is named")
+
+    def check(self) -> None:
+        seen: dict[str, str] = {}
+        for name in self.experiments:
+            if not name:
+                raise SettingsError("experiments: a name is empty")
+            if seen.setdefault(name.casefold(), name) != name:
+                raise SettingsError(f"{place_of(name)}: on some systems its files would be those of '{seen[name.casefold()]}'")
+
+    def entries(self) -> dict[str, Any]:
+        """The experiments, with the corpus filled in."""
+        corpus = {"corpus": str(Path(self.nettalk_corpus).expanduser())} if self.nettalk_corpus else {}
+        return {
+            name: corpus | entry if isinstance(entry, dict) and entry.get("kind") == "nettalk" else entry
+            for name, entry in self.experiments.items()
+        }
+
+
+def _place(path: Sequence[str]) -> list[str]:
+    return [place_of(path[1]), *path[2:]] if len(path) > 1 and path[0] == "experiments" else [*path]
+
+
+def _check_nodes(node: Any, path: list[str], seen: set[int]) -> None:
+    if id(node) in seen:  # an alias
+        return
+    seen.add(id(node))
+    if isinstance(node, ScalarNode) and re.fullmatch(r"0\d+", node.value):
+        node.tag = _TEXT  # so that a sweep can tell the halves of 0,005 from numbers
+    for item in node.value if isinstance(node, SequenceNode) else ():
+        _check_nodes(item, path, seen)
+    lines: dict[str, int] = {}
+    for key, value in node.value if isinstance(node, MappingNode) else ():
+        name, line = str(key.value), key.start_mark.line + 1
+        if name in lines:
+            raise SettingsError(f"{': '.join(_place([*path, name]))}: is given twice, on lines {lines[name]} and {line}")
+        lines[name] = line
+        if isinstance(key, ScalarNode) and name != "<<":
+            key.tag = _TEXT  # an experiment may be called 2024
+        _check_nodes(value, [*path, name], seen)
+
+
+def _syntax_error(path: Path, text: str, error: YAMLError) -> SettingsError:
+    mark = getattr(error, "problem_mark", None)
+    if mark is None:
+        return SettingsError(f"{path}: {' '.join(str(error).split())}")
+    lines = text.split("\n")
+    line, keys = lines[min(mark.line, len(lines) - 1)], []
+    try:
+        node = YAML(typ="safe", pure=True).compose("\n".join(lines[: mark.line]))
+        while isinstance(node, MappingNode) and node.value and len(keys) < 2:
+            key, node = node.value[-1]
+            keys.append(str(key.value))
+    except YAMLError:
+        pass  # the lines before it are no help in naming the experiment
+    cause = "has a tab, where YAML takes only spaces" if "\t" in line else str(getattr(error, "problem", ""))
+    return SettingsError(": ".join([*_place(keys), f"line {mark.line + 1} of {path}, {line.strip()!r}", cause]))
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise SettingsError(f"{path}: cannot be read as UTF-8 text: {error}") from None
+    yaml = YAML(typ="safe", pure=True)
+    try:
+        document = yaml.compose(text)
+        if not isinstance(document, MappingNode):
+            raise SettingsError(f"{path}: should start with `experiments:`")
+        _check_nodes(document, [], set())
+        return yaml.constructor.construct_document(document)
+    except YAMLError as error:
+        raise _syntax_error(path, text, error) from None
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, Mapping) and isinstance(changes, Mapping)):
+        return changes
+    return {**base, **{key: _merged(base.get(key), value) for key, value in changes.items()}}
+
+
+def _typed(value: Any) -> Any:
+    """Nested `--config` values arrive as text. The settings read numbers from it, but not these."""
+    if isinstance(value, Mapping):
+        return {key: _typed(item) for key, item in value.items()}
+    return [_typed(item) for item in value] if isinstance(value, list) else None if value == "null" else value
+
+
+def read_config(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
+    """Later files change earlier ones, key by key, and `overrides` changes them all."""
+    settings: dict[str, Any] = {}
+    for changes in [*map(read_yaml, paths), _typed(overrides)]:
+        settings = _merged(settings, changes)
+    return Config(**settings)

@@ -1,0 +1,92 @@
+"""An experiment's points, arranged along its axes and padded with NaN to one shape."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from math import prod
+
+import numpy as np
+
+from ..metadata import Coordinate, Header, coordinate, global_attributes, inner_coordinates, variable
+from ..spec.run import Result, Status
+from .axes import POINT, Axis, labels
+from .batch import Batch
+from .catalog import Catalog
+from .store import StoreError
+from .survey import Survey, folded_dims
+
+
+class Cube:
+    def __init__(self, catalog: Catalog, name: str, survey: Survey) -> None:
+        self.experiment, self.survey = catalog[name], survey
+        spec, self.folded = self.experiment.spec, folded_dims(self.experiment)
+        inner = {dim: values for dim, values in survey.dimensions.items() if dim not in self.folded}
+        coordinates: dict[str, Coordinate] = {}
+        for axis in self.experiment.axes:
+            coordinates |= self._axis_coordinates(axis, taken={*inner, *survey.outputs})
+        swept = tuple(name for name, about in coordinates.items() if about.dim == name)
+        variables = {
+            name: variable(name, output._replace(dims=swept + tuple(dim for dim in output.dims if dim in inner)))
+            for name, output in survey.outputs.items()
+        }
+        *sources, (_, entry) = catalog.with_sources(name).items()
+        attrs = global_attributes(spec, entry)
+        if swept:
+            attrs["swept"] = " ".join(swept)
+        if sources:
+            attrs["uses"] = json.dumps(dict(sources), ensure_ascii=False)
+        self.header = Header(coordinates | inner_coordinates(spec, inner), variables, attrs)
+
+    def _axis_coordinates(self, axis: Axis, taken: set[str]) -> dict[str, Coordinate]:
+        fields, coordinates = self.experiment.spec.model_fields, {}
+        if axis.name == POINT:
+            coordinates[POINT] = coordinate(POINT, np.arange(len(axis.cases)), "position in the list of points")
+        for key in axis.keys():
+            name = f"{key}_case" if key in taken else key  # T, say, is also a variable
+            values = labels([case.get(key, self.experiment.fixed.get(key, fields[key].default)) for case in axis.cases])
+            long_name = str(fields[key].description).partition(";")[0]
+            coordinates[name] = coordinate(POINT if axis.name == POINT else name, values, long_name)
+        return coordinates
+
+    def point_shape(self, name: str) -> tuple[int, ...]:
+        return self.header.shape(name)[len(self.experiment.axes) :]
+
+    def point_bytes(self) -> int:
+        return 8 * sum(prod(self.point_shape(name)) for name in self.header.variables)
+
+    def assemble(self, points: range, batches: Iterable[Batch]) -> Result:
+        """The values of consecutive points, one a row. The first batch to hold a point supplies it."""
+        values = {
+            name: np.full((len(points), *self.point_shape(name)), 0 if name == "status" else np.nan, about.dtype)
+            for name, about in self.header.variables.items()
+        }
+        wanted = defaultdict(list)
+        for row, index in enumerate(points):
+            wanted[self.survey.keys[index]].append(row)
+        for batch in batches:
+            pairs = [(source, row) for source, key in enumerate(batch.keys) for row in wanted.pop(key, ())]
+            if pairs:
+                self._place(batch, *np.array(pairs).T, values)
+        if wanted:
+            raise StoreError(f"{len(wanted):,} points are not among those computed: run snakemake again")
+        return values
+
+    def _place(self, batch: Batch, sources: np.ndarray, rows: np.ndarray, values: Result) -> None:
+        for name, array in batch.arrays.items():
+            positions = []
+            for dim in self.survey.outputs[name].dims:
+                own = batch.dimensions[dim]
+                if dim not in self.folded:
+                    wide = self.header.coordinates[dim].values
+                    positions.append(np.arange(own) if isinstance(own, int) else np.searchsorted(wide, own))
+            block = array[sources].reshape(len(rows), *map(len, positions))
+            values[name][rows if block.shape[1:] == values[name].shape[1:] else np.ix_(rows, *positions)] = block
+        for name, text in batch.texts.items():
+            self.header.attrs[name] = " ".join(sorted({text, *self.header.attrs.get(name, "").split()}))
+
+
+def status_report(status: np.ndarray) -> str:
+    """How many points failed, and how. Empty if none did."""
+    counts = np.bincount(status.ravel(), minlength=len(Status))
+    failures = [f"{counts[flag]:,} {flag.name.lower().replace('_', ' ')}" for flag in Status if flag and counts[flag]]
+    return f"of {status.size:,} points, {', '.join(failures)}; see `status`" if failures else ""

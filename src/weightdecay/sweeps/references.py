@@ -1,0 +1,55 @@
+"""Settings that come from another experiment's result: `{from: NAME}`, perhaps with `at`."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..spec.run import Result
+from ..spec.schedule import Schedule
+from ..spec.settings import SettingsError, suggestion
+
+# For each setting that can refer to a result, the variables that it needs there.
+NEEDS = {"eta": ("eta_opt",), "gamma": ("gamma_opt",), "start": ("Q", "R", "T")}
+
+# What stands in for a reference while the other settings are checked and the cost is estimated.
+PLACEHOLDERS = {"eta": 1.0, "gamma": 0.0, "start": "random"}
+
+
+class Reference(NamedTuple):
+    experiment: str
+    at: tuple[tuple[str, Any], ...]  # picks a point of its sweep
+
+    def plain(self) -> dict[str, Any]:
+        return {"from": self.experiment, **({"at": dict(self.at)} if self.at else {})}
+
+
+def is_reference(value: Any) -> bool:
+    return isinstance(value, Mapping) and "from" in value
+
+
+def parse_reference(key: str, value: Mapping[str, Any]) -> Reference:
+    if key not in NEEDS:
+        raise SettingsError(f"{key}: cannot come from another experiment; only {', '.join(NEEDS)} can")
+    for unknown in value.keys() - {"from", "at"}:
+        raise SettingsError(f"{key}: {unknown}: unknown key; {suggestion(unknown, ['from', 'at'])}")
+    at = value.get("at", {})
+    if not isinstance(at, Mapping):
+        raise SettingsError(f"{key}: at: should give a value for each swept setting, such as {{sigma2: 0.1}}")
+    return Reference(str(value["from"]), tuple(at.items()))
+
+
+def settings_from(key: str, result: Result) -> dict[str, Any] | None:
+    """What a reference under `key` stands for, or None if that part of the result is NaN."""
+    if key != "start":
+        values = result[f"{key}_opt"]
+        usable = np.isfinite(values).all() and np.isfinite(result.get("eps_g", 0.0)).all()
+        return {key: Schedule.steps(result["interval_start"], values)} if usable else None
+    last = -1 if result["Q"].ndim == 3 else ...  # a fixed point has no time
+    Q, R = result["Q"][last], result["R"][last]
+    if not np.isfinite(Q).all():
+        return None
+    # Integration errors can leave converged overlaps just outside those that vectors can have.
+    inside = R @ np.linalg.pinv(result["T"], hermitian=True) @ R.T
+    Q = Q - min(np.linalg.eigvalsh(Q - inside)[0], 0.0) * np.eye(len(Q))
+    return {"start": "random", "Q0": Q, "R0": R, **({"v0": result["v"][last]} if "v" in result else {})}

@@ -1,0 +1,43 @@
+import os
+import re
+import sys
+from pathlib import Path
+
+CHECKOUT = Path(workflow.basedir)
+
+# Jobs run this checkout's code, whatever is installed, and write only in the working directory.
+sys.path.insert(0, str(CHECKOUT / "src"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.environ.get("PYTHONPATH")]))
+os.environ.setdefault("NUMBA_CACHE_DIR", os.path.abspath(".snakemake/kernels"))
+os.environ.setdefault("MPLCONFIGDIR", os.path.abspath(".snakemake/matplotlib"))
+if not CHECKOUT.samefile("."):
+    sys.dont_write_bytecode, os.environ["PYTHONDONTWRITEBYTECODE"] = True, "1"
+# Some cluster file systems have no locks, and no two jobs write one file.
+os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
+
+from weightdecay.jobs.errors import plain_errors
+from weightdecay.jobs.project import Project, data_file
+from weightdecay.sources import closure
+from weightdecay.sweeps.plan import Plan
+from weightdecay.sweeps.store import STORE, SUFFIX
+
+
+def is_forced(experiment):
+    # Stored shards belong to no rule, so the planner has to honour --forceall and --forcerun.
+    return workflow.dag_settings.forceall or f"run_{experiment}" in workflow.dag_settings.forcerun
+
+
+def code(*modules):
+    """As input, so that a job reruns when code that it imports is edited."""
+    return [str(path) for path in closure(*modules)]
+
+
+def one_of(names):
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+PROJECT = None
+if not workflow.remote_exec:
+    with plain_errors():
+        given = workflow.config_settings
+        PROJECT = Project(given.configfiles or [CHECKOUT / "config.yaml"], given.config, is_forced)
