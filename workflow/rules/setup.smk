@@ -3,7 +3,10 @@ import re
 import sys
 from pathlib import Path
 
+from snakemake.cli import get_argument_parser
+
 CHECKOUT = Path(workflow.basedir)
+COMMAND, _ = get_argument_parser().parse_known_args()  # `workflow` learns of these options too late
 
 # Jobs run this checkout's code, whatever is installed, and write only in the working directory.
 sys.path.insert(0, str(CHECKOUT / "src"))
@@ -24,7 +27,7 @@ from weightdecay.sweeps.store import STORE, SUFFIX
 
 def is_forced(experiment):
     # Stored shards belong to no rule, so the planner has to honour --forceall and --forcerun.
-    return workflow.dag_settings.forceall or f"run_{experiment}" in workflow.dag_settings.forcerun
+    return COMMAND.forceall or f"run_{experiment}" in (COMMAND.forcerun or ())
 
 
 def code(*modules):

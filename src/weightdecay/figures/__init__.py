@@ -1,0 +1,1 @@
+"""Pictures, from Datasets alone. Nothing here imports a solver."""

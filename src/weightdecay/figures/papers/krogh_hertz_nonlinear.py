@@ -1,0 +1,32 @@
+"""Section 5 of Krogh and Hertz, put to the test on a committee of two units with ten inputs each.
+
+(a) The rank of the matrix of Eq. (20) after training, with its range over replicas. (b) The decay
+with the lowest error, in units of the σ²/u² that the paper predicts for small noise. Its error
+bars are a bootstrap's standard error.
+"""
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from ...measures import best_decay
+from ..style import line, panels, points
+
+
+def draw(nonlinear_rank: xr.Dataset, nonlinear_decay: xr.Dataset) -> Figure:
+    figure, (a, b) = panels(1, 2)
+    rank, weights = nonlinear_rank["rank"], nonlinear_rank.attrs["K"] * nonlinear_rank.attrs["N"]
+    p, mean = np.arange(int(rank.p[-1]) + 1), rank.mean("replica")
+    a.plot(p, np.minimum(p, weights), label=rf"$\min(p, W)$, $W = {weights}$", **line(0))
+    spread = [mean - rank.min("replica"), rank.max("replica") - mean]
+    a.errorbar(rank.p, mean, spread, label="trained networks", **points(1))
+    a.set(xlabel="examples $p$", ylabel=r"rank of $\mathcal{A}$", xmargin=0.03)
+    a.legend(loc="lower right")
+
+    b.axhline(1, label="Eq. (17)", **line(0))
+    for n, size in enumerate(nonlinear_decay.p.values, start=1):
+        best = [best_decay(nonlinear_decay.F.sel(p=size, sigma2=sigma2)) for sigma2 in nonlinear_decay.sigma2]
+        b.errorbar(nonlinear_decay.sigma2 * 1.15 ** (2 * n - 3), *np.transpose(best), label=f"$p = {size}$", **points(n))
+    b.set(xlabel=r"$\sigma^2$", ylabel=r"best $\lambda$, over $\sigma^2 / u^2$", xscale="log", xmargin=0.08, ylim=(0, 2))
+    b.legend(loc="lower left")
+    return figure

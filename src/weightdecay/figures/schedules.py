@@ -1,0 +1,23 @@
+"""Panels that show an optimal schedule and what it gains."""
+
+from typing import Any
+
+import xarray as xr
+from matplotlib.axes import Axes
+
+from .style import ALPHA, EPS_G, line
+
+
+def draw_steps(panel: Axes, values: xr.DataArray, **style: Any) -> None:
+    """`values` is `gamma_opt` or `eta_opt` at one point of a sweep."""
+    values = values.dropna("interval")
+    edges = [*values.interval_start.values, float(values.interval_end[-1])]
+    panel.plot(edges, [*values.values, float(values[-1])], drawstyle="steps-post", **style)
+    panel.set_xlabel(ALPHA)
+
+
+def draw_gain(panel: Axes, control: xr.Dataset) -> None:
+    panel.semilogy(control.alpha, control.eps_g, label=r"with $\gamma_\mathrm{opt}$", **line(0))
+    panel.semilogy(control.alpha, control.eps_g_baseline, label="without decay", **line(1))
+    panel.set(xlabel=ALPHA, ylabel=EPS_G)
+    panel.legend(loc="lower left")

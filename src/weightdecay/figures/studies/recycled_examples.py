@@ -1,0 +1,42 @@
+"""On-line learning from a fixed set of p examples, drawn with replacement, at K = M = 2.
+
+(a) Without decay the student fits the noise: its training error (dotted) is low, and its
+generalization error (full) is high. (b) The decay with the lowest generalization error, beside
+the γ = η σ² N / p that Krogh and Hertz's λ = σ²/u² predicts (lines). Error bars are one standard
+error, by a bootstrap in (b).
+"""
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
+
+from ...measures import best_decay, mean_and_error
+from ..style import GAMMA, line, panels, points
+
+
+def draw(recycled_sets: xr.Dataset) -> Figure:
+    late, N, eta = recycled_sets.mean("alpha"), recycled_sets.attrs["N"], recycled_sets.attrs["eta"]
+    noisy = late.isel(sigma2=late.sizes["sigma2"] // 2)
+    figure, (a, b) = panels(1, 2, [rf"$\sigma^2 = {float(noisy.sigma2):g}$", ""], height=2.8)
+    for n, size in enumerate(late.train_size.values[::2]):
+        runs = noisy.sel(train_size=size)
+        a.errorbar(runs.gamma, *mean_and_error(runs.eps_g), label=f"$p = {size / N:g}N$", **points(n) | {"linestyle": "-"})
+        a.plot(runs.gamma, runs.eps_train.mean("replica"), **points(n, filled=True) | {"linestyle": ":", "markersize": 2.5})
+    a.set_xscale("symlog", linthresh=float(late.gamma[1]), linscale=0.4)
+    a.set(xlabel=GAMMA, ylabel=r"$\epsilon_g$ and training error", yscale="log", xmargin=0.03)
+    a.set_xticks([0, 1e-3, 1e-2, 1e-1])
+    a.legend(loc="lower right")
+
+    sizes = late.train_size / N
+    for n, sigma2 in enumerate(late.sigma2.values):
+        curves = late.eps_g.sel(sigma2=sigma2).isel(gamma=slice(1, None))
+        best = [best_decay(curve.assign_coords(gamma=np.log(curve.gamma))) for curve in curves]
+        centre, error = np.transpose(best)
+        b.errorbar(sizes, np.exp(centre), np.exp(centre) * error, label=rf"$\sigma^2 = {sigma2:g}$", **points(n))
+        b.plot(sizes, eta * sigma2 / sizes, **line(n))
+    b.set(xlabel="$p / N$", ylabel=f"best {GAMMA}", xscale="log", yscale="log", xmargin=0.05)
+    b.set_xticks(sizes, [f"{size:g}" for size in sizes.values])
+    b.xaxis.set_minor_formatter(NullFormatter())
+    b.legend(loc="lower left", handlelength=1)
+    return figure
