@@ -45,7 +45,7 @@ shared:
       R0: [[0.18, 0.04], [0.02, 0.14]]
       alpha: {stop: 300, num: 241}
 
-  nettalk: &nettalk {kind: nettalk, rate: 0.02, decay_per: letter, momentum: 0.8, epochs: 300, hidden: 40}
+  nettalk: &nettalk {kind: nettalk, rate: 0.002, decay_per: letter, momentum: 0.8, epochs: 300, hidden: 40}
 
 experiments:
   # ---- Saad and Rattray: the figures ----
@@ -81,7 +81,7 @@ experiments:
     K: 3
     eta: 0.2
     sweep:
-      gamma: [0, 1e-5, 0.005, 0.007]
+      gamma: [0, 1e-5, 0.005]
 
   fig3_ode:
     kind: ode
@@ -97,9 +97,9 @@ experiments:
     start: near_teacher
     N: 300
     replicas: 16
-    alpha: [2000]
+    alpha: [1500]
     sweep:
-      gamma: [0.0005, 0.0015, 0.0025, 0.0035, 0.005, 0.0065]
+      gamma: [0.00025, 0.00075, 0.0015, 0.0025, 0.0035, 0.0045]
 
   fig4_ode:
     kind: ode
@@ -300,8 +300,7 @@ experiments:
     kind: ode
     target: studies
     alpha: [1e5]
-    divergence_limit: 10
-    keep: [R, escape_alpha]
+    keep: [Q, R, escape_alpha]
     sweep:
       K: [2, 3, 5]
       sigma2: [0, 0.1]

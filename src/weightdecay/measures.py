@@ -44,4 +44,6 @@ def best_decay(errors: xr.DataArray) -> tuple[float, float]:
     errors = errors.transpose("replica", ...)
     x, y = errors[errors.dims[1]].values, errors.values
     resamples = np.random.default_rng(0).integers(len(y), size=(_RESAMPLES, len(y)))
-    return _lowest_point(x, y.mean(axis=0)), float(np.std([_lowest_point(x, y[rows].mean(axis=0)) for rows in resamples]))
+    return _lowest_point(x, y.mean(axis=0)), float(
+        np.std([_lowest_point(x, y[rows].mean(axis=0)) for rows in resamples])
+    )

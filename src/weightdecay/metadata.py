@@ -52,7 +52,9 @@ def coordinate(dim: str, values: np.ndarray, long_name: str) -> Coordinate:
 
 def inner_coordinates(run: type[Run], dimensions: Dimensions) -> dict[str, Coordinate]:
     return {
-        dim: coordinate(dim, np.arange(values) if isinstance(values, int) else np.array(values), run.dimension_names[dim])
+        dim: coordinate(
+            dim, np.arange(values) if isinstance(values, int) else np.array(values), run.dimension_names[dim]
+        )
         for dim, values in dimensions.items()
     }
 

@@ -25,7 +25,9 @@ def _find(pattern: str, function: str, experiments: Container[str]) -> dict[str,
                 needs = [argument.arg for argument in node.args.args]
                 module = ".".join(path.relative_to(PACKAGE).with_suffix("").parts)
                 if all(name in experiments for name in needs):
-                    products[path.stem] = Product(module, needs, " ".join((ast.get_docstring(syntax(path)) or "").split()))
+                    products[path.stem] = Product(
+                        module, needs, " ".join((ast.get_docstring(syntax(path)) or "").split())
+                    )
     return products
 
 

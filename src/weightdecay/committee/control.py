@@ -49,7 +49,9 @@ class FinalError:
         adjoint.error_gradient(integrator.model, self.clean, final[0], self.adjoint.terms[0])
         for tape in reversed(tapes):
             checkpoint()
-            adjoint.retrace(integrator.model, integrator.work, rates, integrator.stepper, tape, self.adjoint, by_segment)
+            adjoint.retrace(
+                integrator.model, integrator.work, rates, integrator.stepper, tape, self.adjoint, by_segment
+            )
         gradient = [np.bincount(self.interval, by_segment[:, column]) for column in self.columns]
         return float(np.log(eps_g)), np.array(gradient) / eps_g
 
@@ -84,7 +86,14 @@ def _search(run: Optimize, final_error: FinalError) -> tuple[np.ndarray, int, bo
         if intermediate_result.fun <= goal:
             raise StopIteration
 
-    x, value, iterations, converged = (np.clip(guess, low, high) / scales).ravel(), np.inf, 0, False
+    guess = np.clip(guess, low, high)
+    safest = np.array([low[n] if name == "eta" else high[n] for n, name in enumerate(run.controls)])
+    for _ in range(10):  # a schedule that diverges has no gradient to follow
+        if final_error(guess)[0] < _DIVERGED:
+            break
+        guess = (guess + safest) / 2
+
+    x, value, iterations, converged = (guess / scales).ravel(), np.inf, 0, False
     # L-BFGS-B also stops when its memory misleads it. Only a fresh start that gains nothing is proof.
     while not converged and iterations < run.max_iterations:
         options = {"maxiter": run.max_iterations - iterations, "maxfun": 10**9, "maxcor": _MEMORY, "ftol": 1e-11}

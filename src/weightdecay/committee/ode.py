@@ -49,7 +49,17 @@ class Integrator:
             before = now["alpha"]
             tape = Tape(np.empty((room, *self.start.shape)), np.empty((room, 3)))
             outcome = runge_kutta.advance(
-                self.model, self.work, self.clean, rates, self.stepper, self.run.rtol, progress, times, states, tape, steps
+                self.model,
+                self.work,
+                self.clean,
+                rates,
+                self.stepper,
+                self.run.rtol,
+                progress,
+                times,
+                states,
+                tape,
+                steps,
             )
             checkpoint((now["alpha"] - before) / times[-1] if tapes is None and outcome == runge_kutta.PAUSED else 0.0)
             if tapes is not None:

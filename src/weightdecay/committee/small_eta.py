@@ -46,7 +46,8 @@ def solve(run: SmallEta) -> Result:
         "R_symmetric": R0 + sqrt((2 * K - 1) / K) / 2 * shift,
         "Q_symmetric": Q0 + shift,
         "C_symmetric": Q0 + shift,
-        "R_symmetric_printed": R0 - power * (4 * K**2 - 7 * K + 2) / (pi * K**3.5 * (2 * K - 1) * (2 * K - 3)) * gamma_tilde,
+        "R_symmetric_printed": R0
+        - power * (4 * K**2 - 7 * K + 2) / (pi * K**3.5 * (2 * K - 1) * (2 * K - 3)) * gamma_tilde,
         "Q_symmetric_printed": Q0 - (4 * K**2 - 6 * K + 1) * printed_shift,
         "C_symmetric_printed": Q0 + printed_shift,
         "eps_g_symmetric": K / pi * (pi / 6 - K * asin(1 / (2 * K))),

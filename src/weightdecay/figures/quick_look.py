@@ -41,13 +41,13 @@ def _spans_decades(values: np.ndarray) -> bool:
     return bool(values.size and values.min() >= 0 and values.max() > 30 * values.min() and np.median(values) > 0)
 
 
-def _positions(data: xr.DataArray, dim: Any, axis: Any) -> np.ndarray:
+def _positions(data: xr.DataArray, dim: Any, axis: Any, as_cells: bool = False) -> np.ndarray:
     """Where a coordinate's values go along an axis, which is labelled and scaled to suit."""
     values = data[dim].values
     axis.set_label_text(_label(dim))
-    if values.dtype.kind not in "if":
+    if values.dtype.kind not in "if" or (as_cells and len(values) <= 12):
         shown = range(0, len(values), len(values) // 12 + 1)
-        axis.set_ticks(shown, [_text(values[n]) for n in shown], rotation=30 if axis.axis_name == "x" else 0)
+        axis.set_ticks(shown, [_text(values.tolist()[n]) for n in shown], rotation=30 if axis.axis_name == "x" else 0)
         return np.arange(len(values))
     if values[0] > 0 and _spans_decades(values) and np.median(values) < 0.3 * values[-1]:
         axis.axes.set(**{f"{axis.axis_name}scale": "log"})
@@ -63,6 +63,8 @@ def _curves(panel: Axes, data: xr.DataArray, along: Any, across: Any | None) -> 
     curves = np.array([(data.isel({across: n}) if across else data).values for n in shown])
     for rank, (n, curve) in enumerate(zip(shown, curves, strict=True)):
         style = (points(rank) if len(x) <= 30 else {}) | line(rank)
+        if along == "point" or data[along].dtype.kind not in "if":  # cases, with nothing between them
+            style = points(rank, filled=True)
         if len(shown) > 6:
             style["color"] = colormaps["viridis"](0.9 * rank / (len(shown) - 1))
         real = np.isfinite(curve)  # a sweep pads with NaN
@@ -77,7 +79,9 @@ def _curves(panel: Axes, data: xr.DataArray, along: Any, across: Any | None) -> 
 def _map(panel: Axes, data: xr.DataArray, x: Any, y: Any) -> None:
     values = data.transpose(y, x).values
     norm = LogNorm(max(np.nanmin(values), 1e-12 * np.nanmax(values))) if _spans_decades(values) else None
-    edges = [_edges(_positions(data, dim, axis), axis) for dim, axis in ((x, panel.xaxis), (y, panel.yaxis))]
+    edges = [
+        _edges(_positions(data, dim, axis, as_cells=True), axis) for dim, axis in ((x, panel.xaxis), (y, panel.yaxis))
+    ]
     mesh = panel.pcolormesh(*edges, values if norm is None else values.clip(norm.vmin), norm=norm)
     panel.figure.colorbar(mesh, label=_label(data.name) + (" (white: NaN)" if np.isnan(values).any() else ""))
 
@@ -93,7 +97,8 @@ def _panel(panel: Axes, data: xr.DataArray, swept: list[str]) -> None:
     varying = [dim for dim in data.dims if data.sizes[dim] > 1]
     axes = [dim for dim in swept if dim in varying]
     along = [dim for dim in _ALONG if dim in varying and dim not in axes]
-    dims = axes[:2] if len(axes) > 1 else [*along, *axes][-2:]
+    longest = sorted(axes, key=data.sizes.__getitem__, reverse=True)[:2]
+    dims = [dim for dim in axes if dim in longest] if len(axes) > 1 else [*along, *axes][-2:]
     fixed = {dim: -1 if dim in along else 0 for dim in data.dims if dim not in (*dims, "replica")}
     notes = [_case(data, dim, n) for dim, n in fixed.items() if dim in varying or dim == "alpha"]
     data = data.isel(fixed)
@@ -110,12 +115,17 @@ def _panel(panel: Axes, data: xr.DataArray, swept: list[str]) -> None:
         _curves(panel, data, dims[0], dims[1] if len(dims) > 1 else None)
 
 
+def _is_worth_a_panel(data: xr.DataArray, swept: list[str]) -> bool:
+    if "interval" in data.dims and len(swept) > 1:  # a schedule makes no map
+        return False
+    return int(data.notnull().all("replica" if "replica" in data.dims else []).sum()) > 1
+
+
 def draw(data: xr.Dataset) -> Figure:
     swept = data.attrs.get("swept", "").split()
     names = [name for first in _FIRST for name in (first, f"{first}_mean") if name in data]
     names = names or [str(name) for name in data.data_vars if name != "status"][:1] or ["status"]
-    # A second panel has to have something to plot.
-    others = [name for name in names[1:] if set(data[name].dims) - {"replica"} and data[name].notnull().any()]
+    others = [name for name in names[1:] if _is_worth_a_panel(data[name], swept)]
     shown = [names[0], *others[:2]]
     figure = Figure(figsize=(max(4.5, PAGE / 2 * len(shown)), 3.3), layout="constrained")
     figure.suptitle(textwrap.fill(data.attrs["title"], 60 * len(shown)), fontsize=9)

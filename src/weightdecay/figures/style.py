@@ -55,7 +55,9 @@ def points(n: int, filled: bool = False) -> dict[str, Any]:
     return {"color": colour, "marker": _MARKERS[n % 6], "markerfacecolor": face, "linestyle": "none"}
 
 
-def panels(rows: int, columns: int, titles: list[str] | None = None, height: float = 2.5, **options: Any) -> tuple[Figure, list[Axes]]:
+def panels(
+    rows: int, columns: int, titles: list[str] | None = None, height: float = 2.5, **options: Any
+) -> tuple[Figure, list[Axes]]:
     """A figure, and its panels in reading order, lettered if there are several."""
     figure = Figure(figsize=(COLUMN if columns == 1 else PAGE, height * rows), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)

@@ -36,7 +36,10 @@ class _ProgressLog:
         if elapsed >= self.next_line and self.done > 0:
             self.next_line = 1.05 * elapsed + LOG_SECONDS
             left = elapsed * max(self.total / self.done - 1, 0)
-            print(f"{self.title}: {self.done / self.total:.0%} done in {elapsed:.0f} s, about {left:.0f} s left", file=sys.stderr)
+            print(
+                f"{self.title}: {self.done / self.total:.0%} done in {elapsed:.0f} s, about {left:.0f} s left",
+                file=sys.stderr,
+            )
 
 
 def compute_shard(plan_file: str, number: int, output: str, threads: int) -> None:
@@ -44,7 +47,9 @@ def compute_shard(plan_file: str, number: int, output: str, threads: int) -> Non
     catalog, indices = _frozen_catalog(plan.entries, plan.code), plan.shards[number].indices()
     earlier = {}
     if catalog.uses[plan.name]:
-        wanted = {catalog.point(*source)[2] for index in indices for source in catalog.point(plan.name, index)[1].values()}
+        wanted = {
+            catalog.point(*source)[2] for index in indices for source in catalog.point(plan.name, index)[1].values()
+        }
         for path in (Path(path) for path in plan.shards[number].inputs if path.endswith(SUFFIX)):
             for batch in read_shard(path):
                 earlier.update(batch.take([row for row, key in enumerate(batch.keys) if key in wanted]).by_key())

@@ -25,7 +25,9 @@ def claims_stem(target: str) -> str:
 
 
 class Project:
-    def __init__(self, configfiles: Sequence[Path], overrides: Mapping[str, Any], forced: Callable[[str], bool]) -> None:
+    def __init__(
+        self, configfiles: Sequence[Path], overrides: Mapping[str, Any], forced: Callable[[str], bool]
+    ) -> None:
         """Check every point of every experiment, and plan those not stored, or all that are `forced`."""
         self.config = read_config(configfiles, overrides)
         self.catalog = Catalog(self.config.entries())
@@ -34,7 +36,9 @@ class Project:
             raise SettingsError(f"{place_of(name)}: one of the built-in figures has this name")
         self.work: dict[str, Work] = {}
         for name in self.catalog:
-            self.work[name] = plan_experiment(self.catalog, name, survey_points(self.catalog, name), self.work, forced(name))
+            self.work[name] = plan_experiment(
+                self.catalog, name, survey_points(self.catalog, name), self.work, forced(name)
+            )
 
     def target_of(self, product: products.Product) -> str:
         """The default one, unless an experiment that it needs has another."""
@@ -65,8 +69,8 @@ class Project:
 
         Without that file, a stale result would pass as current once `.snakemake/` is gone.
         """
-        for path in (path for shard in self.work[name].plan.shards for path in shard.inputs):
-            if not (path.startswith(str(STORE)) or path == DOWNLOADED_CORPUS or Path(path).is_file()):
+        for path in self.work[name].files - {DOWNLOADED_CORPUS}:
+            if not Path(path).is_file():
                 raise SettingsError(f"{place_of(name)}: corpus: there is no file {Path(path).absolute()}")
         stamp, recipe = STORE / name / "recipe.json", self.work[name].recipe().encode()
         if not stamp.exists() or stamp.read_bytes() != recipe:

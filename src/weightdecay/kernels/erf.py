@@ -4,7 +4,7 @@ from math import pi
 
 from .elementary import asin, erf_and_gaussian
 from .fields import Fields, pair_covariance
-from .jit import inline, subroutine
+from .jit import inline
 from .lanes import Array, Bits, Lanes, gather, load, splat, sqrt, store
 
 SLOPE_AT_ZERO = (2 / pi) ** 0.5

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import inline, subroutine
+from .jit import inline
 from .lanes import WIDTH, Array, Bits, Lanes, aligned_zeros, gather, load, padded, store
 
 

@@ -199,7 +199,7 @@ def advance(
             if _diverged(model, outputs[now.recorded]):
                 return DIVERGED
             now.recorded += 1
-        if np.isnan(now.escape_alpha) and (_escaped(model, end) or now.alpha == 0.0 and _escaped(model, start)):
+        if np.isnan(now.escape_alpha) and (_escaped(model, end) or (now.alpha == 0.0 and _escaped(model, start))):
             now.escape_alpha = now.alpha + step * _escape_fraction(model, stepper, step)
         if _diverged(model, end):
             return DIVERGED

@@ -188,7 +188,9 @@ def train(
             gap, largest = _observe(model, task, replicas, states[-1])
             store(replicas.largest, 0, largest)
             escaped = (gap >= model.escape_gap) & (largest <= model.divergence_limit)
-            store(replicas.escape_alpha, 0, minimum(load(replicas.escape_alpha, 0), where(escaped, step / task.N, np.inf)))
+            store(
+                replicas.escape_alpha, 0, minimum(load(replicas.escape_alpha, 0), where(escaped, step / task.N, np.inf))
+            )
         while recorded < len(record_at) and record_at[recorded] == step:
             largest = _observe(model, task, replicas, states[recorded])[1]
             add_to(states, (recorded, 0, 0), where(largest <= model.divergence_limit, 0.0, np.nan))

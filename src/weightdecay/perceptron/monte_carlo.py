@@ -49,7 +49,9 @@ def solve(run: PerceptronMonteCarlo) -> Result:
     N, (alphas, decays, times) = run.N, grids(run)
     decay, time = (grid.ravel() for grid in np.meshgrid(decays, times, indexing="ij"))
     sizes, chunk = np.rint(alphas * N).astype(int), max(_CHUNK // N, 1)
-    covariance = run.input_correlation ** np.abs(np.subtract.outer(range(N), range(N))) if run.input_correlation else None
+    covariance = (
+        run.input_correlation ** np.abs(np.subtract.outer(range(N), range(N))) if run.input_correlation else None
+    )
     errors = np.empty((run.replicas, len(sizes), len(decay)))
 
     def simulate(replica: int) -> None:

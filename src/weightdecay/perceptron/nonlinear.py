@@ -80,4 +80,8 @@ def solve(run: Nonlinear) -> Result:
             result["training_error"][replica] += np.square(residuals).mean(axis=1) / len(signs)
         ranks[replica] = np.linalg.matrix_rank(jacobian(students[0], inputs), rtol=1e-7)
         checkpoint(1 / run.replicas)
-    return {**{name: values.reshape(run.shapes()[name]) for name, values in result.items()}, "rank": ranks, "status": status}
+    return {
+        **{name: values.reshape(run.shapes()[name]) for name, values in result.items()},
+        "rank": ranks,
+        "status": status,
+    }

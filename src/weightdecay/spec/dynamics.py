@@ -43,7 +43,9 @@ def _trajectory_outputs(*runs: str) -> dict[str, Output]:
     return {
         **overlap_outputs(*runs, "alpha"),
         "v": Output((*runs, "alpha", "student"), "output weight of the student"),
-        "escape_alpha": Output(runs, "first alpha at which a student's overlaps with the teachers differ by escape_gap"),
+        "escape_alpha": Output(
+            runs, "first alpha at which a student's overlaps with the teachers differ by escape_gap"
+        ),
         **STATUS,
     }
 
@@ -158,7 +160,9 @@ class MonteCarlo(Dynamics):
         if self.method == "overlaps":
             for key, given in (("inputs", self.inputs != "gaussian"), ("train_size", self.train_size)):
                 if given:
-                    raise SettingsError(f"{key}: the overlap chain needs fresh Gaussian inputs; set method to 'weights'")
+                    raise SettingsError(
+                        f"{key}: the overlap chain needs fresh Gaussian inputs; set method to 'weights'"
+                    )
         elif self.N * (self.rows() + self.teachers) > MAX_WEIGHTS:
             raise SettingsError(f"N: literal SGD is limited to {MAX_WEIGHTS:,} weights; the overlap chain has no limit")
 
@@ -177,7 +181,9 @@ class MonteCarlo(Dynamics):
     def seconds_per_example(self) -> float:
         """For one block of eight replicas."""
         turning = self.rows() ** 3 if self.method == "overlaps" else 0
-        return 1e-7 + 1e-9 * (self.coordinates() * (5 + self.K + self.teachers) + 15 * (self.K + self.teachers) + turning)
+        return 1e-7 + 1e-9 * (
+            self.coordinates() * (5 + self.K + self.teachers) + 15 * (self.K + self.teachers) + turning
+        )
 
     def seconds(self) -> float:
         examples = self.times()[-1] * self.N * self.batch + (self.train_size or 0) * len(self.times())
@@ -197,6 +203,10 @@ class Bounds(Settings):
                 raise SettingsError(f"{key}: the lower bound {low:g} should be below the upper one, {high:g}")
         if self.eta[0] < 0:
             raise SettingsError(f"eta: should be at least 0, not {self.eta[0]:g}")
+
+
+def _as_bounds(value: Any) -> Any:
+    return Bounds.of(value) if isinstance(value, Mapping) else value
 
 
 def _as_controls(value: Any) -> Any:
@@ -233,7 +243,7 @@ class Optimize(Averaged):
     controls: Annotated[tuple[Literal["eta", "gamma"], ...], BeforeValidator(_as_controls)] = Field(
         ("gamma",), description="what to optimise; `gamma`, `eta` or both, from the scenario's own values"
     )
-    bounds: Bounds = Field(Bounds(), description="bounds; `{gamma: [low, high], eta: [low, high]}`")
+    bounds: Annotated[Bounds, BeforeValidator(_as_bounds)] = Field(Bounds(), description="bounds; `{gamma: [low, high], eta: [low, high]}`")
     alpha: Grid | None = Field(None, description="times at which to record; 301 across the window if not given")
     guess_seed: Seed = Field(0, description="seed of the first guess; any but 0 perturbs it at random")
     max_iterations: Annotated[Integer, within(1)] = Field(3000, description="iterations after which to give up")

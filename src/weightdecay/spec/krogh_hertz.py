@@ -74,7 +74,10 @@ class PerceptronMonteCarlo(Perceptron):
 
     def seconds(self) -> float:
         N, fits = self.N, len(grid_values(self.decay)) * len(grid_values(self.time or 0.0))
-        each = (2e-4 + 1e-10 * N**3 * (alpha + 2 * min(alpha, 1) ** 3) + 1e-10 * fits * N * (N + 300) for alpha in grid_values(self.alpha))
+        each = (
+            2e-4 + 1e-10 * N**3 * (alpha + 2 * min(alpha, 1) ** 3) + 1e-10 * fits * N * (N + 300)
+            for alpha in grid_values(self.alpha)
+        )
         return self.replicas * sum(each)
 
     def working_bytes(self) -> float:
@@ -118,7 +121,9 @@ class Nonlinear(FixedSet):
         }
 
     def seconds(self) -> float:
-        return self.replicas * 2 * len(grid_values(self.decay)) * (1e-3 + 5e-10 * self.working_bytes() * self.K * self.N)
+        return (
+            self.replicas * 2 * len(grid_values(self.decay)) * (1e-3 + 5e-10 * self.working_bytes() * self.K * self.N)
+        )
 
     def working_bytes(self) -> float:
         return 24 * (self.p + self.K * self.N) * self.K * self.N
@@ -153,7 +158,7 @@ class Nettalk(Run):
         description="what λ is scaled by; each update takes off rate × λ for each `letter`, rate × λ for the `word`,"
         " or λ itself for the `update`",
     )
-    rate: Positive = Field(0.02, description="learning rate, on the error summed over a word")
+    rate: Positive = Field(0.002, description="learning rate, on the error summed over a word")
     momentum: Annotated[Number, within(0, 0.999)] = Field(0.8, description="momentum")
     epochs: Annotated[Integer, within(1, 100_000)] = Field(300, description="passes through the training set")
     hidden: Annotated[Integer, within(1, 10_000)] = Field(40, description="number of hidden units")

@@ -131,7 +131,7 @@ def _as_grid(value: Any) -> Range | tuple[float, ...]:
     if isinstance(value, _CheckedGrid):
         return value
     if isinstance(value, dict | Range):
-        grid = value if isinstance(value, Range) else Range(**value)
+        grid = value if isinstance(value, Range) else Range.of(value)
         ends = (grid.start, grid.stop)[: grid.num]
         _check_ascending(ends)
         return grid
@@ -158,5 +158,7 @@ def _check_ascending(values: tuple[float, ...] | list[float]) -> None:
 Grid: TypeAlias = SerializeAsAny[Annotated[Range | tuple[float, ...], PlainValidator(_as_grid)]]
 """Increasing values from zero up, as a list or a `Range`."""
 
-NumberOrGrid: TypeAlias = SerializeAsAny[Annotated[float | Range | tuple[float, ...], PlainValidator(_as_number_or_grid)]]
+NumberOrGrid: TypeAlias = SerializeAsAny[
+    Annotated[float | Range | tuple[float, ...], PlainValidator(_as_number_or_grid)]
+]
 """As `Grid`, but a single number gives the result no dimension."""

@@ -116,7 +116,11 @@ class Scenario(Settings):
 
 
 def _check_shapes(K: int, M: int, Q0: Rows | None, R0: Rows | None, T: str | Rows) -> None:
-    for key, rows, names, shape in (("T", T, "M × M", (M, M)), ("Q0", Q0, "K × K", (K, K)), ("R0", R0, "K × M", (K, M))):
+    for key, rows, names, shape in (
+        ("T", T, "M × M", (M, M)),
+        ("Q0", Q0, "K × K", (K, K)),
+        ("R0", R0, "K × M", (K, M)),
+    ):
         if isinstance(rows, tuple) and (len(rows), len(rows[0])) != shape:
             raise SettingsError(
                 f"{key}: has the wrong shape: {len(rows)} × {len(rows[0])}, where {names} is {shape[0]} × {shape[1]}"

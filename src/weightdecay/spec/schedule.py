@@ -51,7 +51,7 @@ def _as_rate(value: Any) -> float | Schedule:
     if isinstance(value, Schedule) or (type(value) is float and math.isfinite(value) and value):
         return value
     if isinstance(value, dict):
-        return Schedule(**value)
+        return Schedule.of(value)
     if "interval_start" in getattr(value, "coords", ()):  # `gamma_opt` or `eta_opt` of a result
         if value.dims != ("interval",):
             raise ValueError(f"select one point of the sweep first; this has the dimensions {value.dims}")

@@ -3,7 +3,7 @@
 import difflib
 import re
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from typing import Annotated, Any, Self
@@ -64,6 +64,11 @@ class Settings(BaseModel):
         except ValidationError as error:
             raise SettingsError(explain(error, type(self).model_fields)) from None
         self.check()
+
+    @classmethod
+    def of(cls, settings: Mapping[Any, Any]) -> Self:
+        """From a mapping whose keys may not even be text."""
+        return cls(**{str(key): value for key, value in settings.items()})
 
     @classmethod
     def validate_one(cls, key: str, value: Any) -> Any:

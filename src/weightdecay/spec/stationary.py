@@ -25,7 +25,9 @@ class Isotropic(Scenario, Run):
     def check(self) -> None:
         super().check()
         isotropic = self.T == "isotropic" or (
-            not isinstance(self.T, str) and self.T[0][0] > 0 and np.array_equal(self.T, self.T[0][0] * np.eye(self.teachers))
+            not isinstance(self.T, str)
+            and self.T[0][0] > 0
+            and np.array_equal(self.T, self.T[0][0] * np.eye(self.teachers))
         )
         needs = {
             "M": (self.teachers == self.K, "M = K"),

@@ -44,7 +44,7 @@ def parse_case(spec: type[Run], key: str, value: Any) -> Any:
 
 def plain(value: Any) -> Any:
     """A parsed setting as JSON would hold it."""
-    return to_jsonable_python(value.plain() if isinstance(value, Reference) else value, fallback=lambda v: v.tolist())
+    return to_jsonable_python(value.plain() if isinstance(value, Reference) else value)
 
 
 def label(value: Any) -> str:
@@ -63,7 +63,7 @@ def labels(values: Sequence[Any]) -> np.ndarray:
 def written_values(written: Any) -> Sequence[Any]:
     """The values of an axis, not yet checked."""
     if isinstance(written, Mapping):
-        return Range(**{str(key): value for key, value in written.items()}).values()
+        return Range.of(written).values()
     if isinstance(written, str) or not isinstance(written, Sequence | np.ndarray):
         raise SettingsError("should be a list of values, or a range such as {start: 0, stop: 1, num: 11}")
     if len(written) == 0:
@@ -83,7 +83,7 @@ def setting_axis(spec: type[Run], key: str, written: Any, given: Sequence[Any]) 
             raise SettingsError(f"{key}: {value} has a leading zero{comma}")
     if _all_numbers(values):
         values.sort()  # CF wants a monotonic coordinate
-    recorded = Range(**written).model_dump() if isinstance(written, Mapping) else [plain(value) for value in values]
+    recorded = Range.of(written).model_dump() if isinstance(written, Mapping) else [plain(value) for value in values]
     return Axis(key, [{key: value} for value in values], recorded)
 
 

@@ -53,7 +53,9 @@ class Catalog(dict[str, Experiment]):
         except CycleError as error:
             cycle = error.args[1][::-1]
             key = next(key for key, (source, _) in parsed[cycle[0]].sources if source == cycle[1])
-            raise SettingsError(f"{place_of(cycle[0])}: {key}: the references form a cycle: {' → '.join(cycle)}") from None
+            raise SettingsError(
+                f"{place_of(cycle[0])}: {key}: the references form a cycle: {' → '.join(cycle)}"
+            ) from None
         self._salts = {name: f"{code_of(self[name].spec.kind)} {self[name].keep}" for name in self}
         self._file_hashes: dict[str, str] = {}
         self._positions: dict[tuple[str, str], dict[str, int]] = {}
@@ -113,7 +115,9 @@ class Catalog(dict[str, Experiment]):
             raise SettingsError(f"'{name}' has a result for each replica, and not one to use")
         for variable in (*NEEDS[key], *(["v"] if key == "start" and "v" in source.outputs() else [])):
             if variable not in outputs:
-                raise SettingsError(f"needs {variable}, which '{name}' does not {'keep' if variable in source.outputs() else 'give'}")
+                raise SettingsError(
+                    f"needs {variable}, which '{name}' does not {'keep' if variable in source.outputs() else 'give'}"
+                )
         assert isinstance(source, Scenario) and isinstance(run, Scenario)
         if key != "start":
             if not hasattr(run, "alpha"):

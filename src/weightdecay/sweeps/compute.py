@@ -52,7 +52,9 @@ def compute_points(
 
         resolved = _resolved(run, {setting: earlier[catalog.point(*source)[2]] for setting, source in sources.items()})
         if resolved is None:
-            result = {name: np.full(shape, np.nan) for name, shape in run.shapes().items()} | {"status": Status.INPUT_FAILED}
+            result = {name: np.full(shape, np.nan) for name, shape in run.shapes().items()} | {
+                "status": Status.INPUT_FAILED
+            }
         else:
             with progress_to(advance):
                 result = solve(resolved)

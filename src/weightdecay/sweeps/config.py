@@ -32,7 +32,9 @@ class Config(Settings):
             if not name:
                 raise SettingsError("experiments: a name is empty")
             if seen.setdefault(name.casefold(), name) != name:
-                raise SettingsError(f"{place_of(name)}: on some systems its files would be those of '{seen[name.casefold()]}'")
+                raise SettingsError(
+                    f"{place_of(name)}: on some systems its files would be those of '{seen[name.casefold()]}'"
+                )
 
     def entries(self) -> dict[str, Any]:
         """The experiments, with the corpus filled in."""
@@ -59,7 +61,9 @@ def _check_nodes(node: Any, path: list[str], seen: set[int]) -> None:
     for key, value in node.value if isinstance(node, MappingNode) else ():
         name, line = str(key.value), key.start_mark.line + 1
         if name in lines:
-            raise SettingsError(f"{': '.join(_place([*path, name]))}: is given twice, on lines {lines[name]} and {line}")
+            raise SettingsError(
+                f"{': '.join(_place([*path, name]))}: is given twice, on lines {lines[name]} and {line}"
+            )
         lines[name] = line
         if isinstance(key, ScalarNode) and name != "<<":
             key.tag = _TEXT  # an experiment may be called 2024
@@ -117,4 +121,4 @@ def read_config(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
     settings: dict[str, Any] = {}
     for changes in [*map(read_yaml, paths), _typed(overrides)]:
         settings = _merged(settings, changes)
-    return Config(**settings)
+    return Config.of(settings)

@@ -15,6 +15,13 @@ from .catalog import Catalog
 from .store import StoreError
 from .survey import Survey, folded_dims
 
+_FAILURES = {
+    Status.DIVERGED: "diverged",
+    Status.NOT_CONVERGED: "did not converge",
+    Status.DOES_NOT_EXIST: "had no solution",
+    Status.INPUT_FAILED: "had no usable input",
+}
+
 
 class Cube:
     def __init__(self, catalog: Catalog, name: str, survey: Survey) -> None:
@@ -88,5 +95,5 @@ class Cube:
 def status_report(status: np.ndarray) -> str:
     """How many points failed, and how. Empty if none did."""
     counts = np.bincount(status.ravel(), minlength=len(Status))
-    failures = [f"{counts[flag]:,} {flag.name.lower().replace('_', ' ')}" for flag in Status if flag and counts[flag]]
+    failures = [f"{counts[flag]:,} {words}" for flag, words in _FAILURES.items() if counts[flag]]
     return f"of {status.size:,} points, {', '.join(failures)}; see `status`" if failures else ""

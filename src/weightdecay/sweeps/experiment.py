@@ -64,7 +64,9 @@ class Experiment:
     def point(self, index: int) -> tuple[Run, dict[str, Reference]]:
         """A point's settings, with placeholders for its references, and those references."""
         settings = self.fixed | self.swept_at(index)
-        references = {key: value for key, value in settings.items() if isinstance(value, Reference)} if self.sources else {}
+        references = (
+            {key: value for key, value in settings.items() if isinstance(value, Reference)} if self.sources else {}
+        )
         return self.spec(**settings | {key: PLACEHOLDERS[key] for key in references}), references
 
     def describe_point(self, index: int) -> str:

@@ -23,7 +23,7 @@ def run_experiment(
     if threads is not None and (not isinstance(threads, int) or threads < 1):
         raise SettingsError(f"threads: should be a whole number above 0, not {threads!r}")
     catalog = Catalog({**uses, "": entry})
-    surveys = {name: survey_points(catalog, name) for name in catalog.with_sources("")}
+    surveys = {name: survey_points(catalog, name) for name in catalog}
     wanted = {name: set(range(len(catalog[name]))) if name == "" else set() for name in surveys}
     for name in reversed(surveys):
         for index in wanted[name]:
@@ -33,9 +33,9 @@ def run_experiment(
     earlier: dict[str, Result] = {}
     total = sum(map(len, wanted.values()))
     with tqdm(total=total, bar_format=BAR, disable=not progress, leave=False) as bar:
-        for name, indices in wanted.items():
+        for name in catalog.with_sources(""):
             batches = compute_points(
-                catalog, name, sorted(indices), earlier, threads, lambda share: bar.update(min(share, total - bar.n))
+                catalog, name, sorted(wanted[name]), earlier, threads, lambda share: bar.update(min(share, total - bar.n))
             )
             for batch in batches if name else ():
                 earlier.update(batch.by_key())

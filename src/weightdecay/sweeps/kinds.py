@@ -37,7 +37,9 @@ KINDS = {
 
 @cache
 def solver_of(kind: str) -> Callable[[Any], Result]:
-    solve: Callable[[Any], Result] = getattr(import_module(f"..{KINDS[kind].module}", __package__), KINDS[kind].function)
+    solve: Callable[[Any], Result] = getattr(
+        import_module(f"..{KINDS[kind].module}", __package__), KINDS[kind].function
+    )
     return solve
 
 

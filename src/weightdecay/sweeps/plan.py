@@ -11,6 +11,7 @@ from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from ..spec.krogh_hertz import DOWNLOADED_CORPUS
 from .catalog import Catalog
 from .kinds import code_of
 from .store import STORE, SUFFIX, locate_points, next_generation
@@ -25,7 +26,7 @@ _BASE_MB = 700  # the libraries, and the compiler on a first run
 
 class Shard(NamedTuple):
     points: list[tuple[int, int]]  # ranges of indices
-    inputs: list[str]  # data files, and the shards of other experiments
+    inputs: list[str]  # what other jobs make first
     threads: int
     mem_mb: int
     minutes: int
@@ -59,6 +60,7 @@ class Work(NamedTuple):
     plan: Plan
     shard_of: list[Path]
     seconds: float
+    files: set[str]
 
     def shards(self) -> list[str]:
         """Newest first."""
@@ -98,7 +100,7 @@ def _shard(indices: list[int], survey: Survey, others: dict[str, Work]) -> Shard
     longest = max(seconds / threads, *(cost.seconds / min(cost.threads, threads) for cost in costs))
     return Shard(
         points=_ranges(indices),
-        inputs=sorted([*map(str, sources), *survey.files]),
+        inputs=sorted([*map(str, sources), *survey.files & {DOWNLOADED_CORPUS}]),
         threads=threads,
         mem_mb=_BASE_MB + ceil((size + 2 * SHARD_BYTES * bool(sources)) / 1e6),
         minutes=5 + ceil(8 * longest / 60),  # the estimate is rough, and the node may be slow
@@ -117,4 +119,5 @@ def plan_experiment(catalog: Catalog, name: str, survey: Survey, others: dict[st
     identifier = plan.identifier()
     for number, group in enumerate(groups):
         stored.update(dict.fromkeys((survey.keys[index] for index in group), folder / f"{identifier}-{number}{SUFFIX}"))
-    return Work(plan, [stored[key] for key in survey.keys], sum(survey.costs[index].seconds for index in missing.values()))
+    seconds = sum(survey.costs[index].seconds for index in missing.values())
+    return Work(plan, [stored[key] for key in survey.keys], seconds, survey.files)

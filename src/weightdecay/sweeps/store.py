@@ -28,7 +28,10 @@ class DamagedShardError(StoreError):
 
 
 def write_shard(path: Path, batches: list[Batch]) -> None:
-    index = [{"keys": batch.keys, "dimensions": batch.dimensions, "texts": batch.texts, "arrays": [*batch.arrays]} for batch in batches]
+    index = [
+        {"keys": batch.keys, "dimensions": batch.dimensions, "texts": batch.texts, "arrays": [*batch.arrays]}
+        for batch in batches
+    ]
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         archive.writestr("index.json", json.dumps(index))
         for number, batch in enumerate(batches):
@@ -70,7 +73,9 @@ def read_shard(path: Path) -> list[Batch]:
             return [
                 Batch(
                     keys=batch["keys"],
-                    dimensions={dim: size if isinstance(size, int) else tuple(size) for dim, size in batch["dimensions"].items()},
+                    dimensions={
+                        dim: size if isinstance(size, int) else tuple(size) for dim, size in batch["dimensions"].items()
+                    },
                     arrays={name: _read_array(archive, f"{number}/{name}.npy") for name in batch["arrays"]},
                     texts=batch["texts"],
                 )
@@ -78,7 +83,9 @@ def read_shard(path: Path) -> list[Batch]:
             ]
     except DamagedShardError as error:
         path.replace(path.with_suffix(".damaged"))
-        raise DamagedShardError(f"{error}. It has been set aside: run snakemake again to recompute its points") from None
+        raise DamagedShardError(
+            f"{error}. It has been set aside: run snakemake again to recompute its points"
+        ) from None
 
 
 def next_generation(folder: Path) -> int:
@@ -102,9 +109,15 @@ def prune(folder: Path, keys: set[str]) -> int:
     before = sum(path.stat().st_size for path in folder.iterdir())
     located, generation = locate_points(folder), next_generation(folder)
     for number, path in enumerate(sorted(folder.iterdir())):
-        used = {key for key in read_keys(path) if key in keys and located[key] == path} if path in located.values() else set()
+        used = (
+            {key for key in read_keys(path) if key in keys and located[key] == path}
+            if path in located.values()
+            else set()
+        )
         if used and len(used) < len(set(read_keys(path))):
-            parts = [batch.take([row for row, key in enumerate(batch.keys) if key in used]) for batch in read_shard(path)]
+            parts = [
+                batch.take([row for row, key in enumerate(batch.keys) if key in used]) for batch in read_shard(path)
+            ]
             write_shard(folder / f"{generation:06d}-pruned-{number}{SUFFIX}", [part for part in parts if part.keys])
             path.unlink()
         elif not used and path.suffix in (SUFFIX, PARTIAL, ".damaged", ".plan"):

@@ -77,7 +77,9 @@ def survey_points(catalog: Catalog, name: str) -> Survey:
                     _widen(survey, kept, dimensions, grids)
                     sizes = 8.0 * numbers_in(kept, dimensions), 24.0 * numbers_in(outputs, dimensions)
             except SettingsError as error:
-                raise SettingsError(f"{error} (at {experiment.describe_point(index)})" if experiment.axes else error) from None
+                raise SettingsError(
+                    f"{error} (at {experiment.describe_point(index)})" if experiment.axes else error
+                ) from None
             if index & (index + 1) == 0:  # early and seldom, so that a huge sweep is refused at once
                 survey.dimensions.update({dim: tuple(values) for dim, values in grids.items()})
                 _check_total(experiment, survey)

@@ -18,7 +18,9 @@ def _overlaps(panel: Axes, matrix: xr.DataArray, symbol: str, indices: str, top:
     others = np.triu(~own) if symbol == "Q" else ~own
     first, second = indices
     for n, (entries, label) in enumerate([(own, f"{first}{first}"), (others, rf"{first} \neq {second}")]):
-        panel.plot(matrix.alpha, matrix.values[:, entries], linewidth=1.0, **line(n))[0].set_label(f"${symbol}_{{{label}}}$")
+        panel.plot(matrix.alpha, matrix.values[:, entries], linewidth=1.0, **line(n))[0].set_label(
+            f"${symbol}_{{{label}}}$"
+        )
     panel.set(ylabel=f"${symbol}_{{{indices}}}$", ylim=(0, top))
     panel.legend(loc="upper left" if symbol == "R" else "lower left", ncols=1 if symbol == "R" else 2)
 

@@ -5,7 +5,6 @@ symbols are from Eq. (3). Filled ones are from simulations, whose error bars (on
 are mostly smaller than the symbols.
 """
 
-import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
@@ -16,15 +15,18 @@ from ..style import GAMMA, line, panels, points
 def draw(fig3_formulas: xr.Dataset, fig3_ode: xr.Dataset, fig3_monte_carlo: xr.Dataset) -> Figure:
     figure, (a, b) = panels(1, 2, height=2.8)
     ode = own_and_other(fig3_ode.isel(alpha=-1).sel(gamma=slice(float(fig3_formulas.gamma[-1]))))
-    ode = ode.sel(gamma=ode.gamma[np.isclose(ode.gamma * 1000 % 1, 0)])  # whole thousandths, to leave room
     simulated = own_and_other(fig3_monte_carlo.isel(alpha=-1))
     for panel, symbols in ((a, "RQ"), (b, "SC")):
         for n, symbol in enumerate(symbols):
             marker = {"marker": "s^"[n], "markersize": 4.5}
-            panel.plot(fig3_formulas.gamma, fig3_formulas[f"{symbol}_specialized"], label=f"${symbol}$, predicted", **line(n))
+            panel.plot(
+                fig3_formulas.gamma, fig3_formulas[f"{symbol}_specialized"], label=f"${symbol}$, predicted", **line(n)
+            )
             panel.plot(ode.gamma, ode[symbol], label=f"${symbol}$, ODE", **points(n) | marker)
             label = f"${symbol}$, $N = {fig3_monte_carlo.attrs['N']}$"
-            panel.errorbar(simulated.gamma, *mean_and_error(simulated[symbol]), label=label, **points(n, filled=True) | marker)
+            panel.errorbar(
+                simulated.gamma, *mean_and_error(simulated[symbol]), label=label, **points(n, filled=True) | marker
+            )
         panel.set(xlabel=GAMMA, ylabel=f"${symbols[0]}$ and ${symbols[1]}$", xmargin=0.03)
         handles = dict(zip(*panel.get_legend_handles_labels()[::-1], strict=True))
         labels = sorted(handles, key=lambda label: symbols.index(label[1]))

@@ -16,6 +16,7 @@ def draw(fig4_ode: xr.Dataset) -> Figure:
     for panel, run in zip(axes, scenarios, strict=True):
         for n, gamma in enumerate(run.gamma.values):
             panel.plot(run.alpha, run.eps_g.sel(gamma=gamma), label=rf"$\gamma = {gamma:g}$", **line(n))
-        panel.set(xlabel=ALPHA, ylabel=EPS_G, ylim=(0, 1.25 * float(run.eps_g.sel(alpha=slice(100, None)).max())))
+        plateau = float(run.eps_g.sel(alpha=slice(100, None)).max())
+        panel.set(xlabel=ALPHA, ylabel=EPS_G, ylim=(-0.03 * plateau, 1.25 * plateau))
         panel.legend(loc="upper right")
     return figure

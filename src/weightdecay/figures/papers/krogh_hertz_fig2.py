@@ -18,7 +18,9 @@ def _curves(panel: Axes, sizes: xr.Dataset, error: str, markersize: float) -> No
         for when, dashes in (("final", "-"), ("lowest", ":")):
             values = mean_and_error(sizes[f"{when}_{error}"].sel(decay=decay), "seed")
             style = points(n, filled=when == "final") | {"linestyle": dashes, "markersize": markersize}
-            panel.errorbar(sizes.words, *values, label=rf"$\lambda = {decay:.5f}$".replace("0.00000", "0") + f", {when}", **style)
+            panel.errorbar(
+                sizes.words, *values, label=rf"$\lambda = {decay:.5f}$".replace("0.00000", "0") + f", {when}", **style
+            )
     panel.set_xmargin(0.03)
 
 

@@ -26,7 +26,11 @@ def draw(nonlinear_rank: xr.Dataset, nonlinear_decay: xr.Dataset) -> Figure:
     b.axhline(1, label="Eq. (17)", **line(0))
     for n, size in enumerate(nonlinear_decay.p.values, start=1):
         best = [best_decay(nonlinear_decay.F.sel(p=size, sigma2=sigma2)) for sigma2 in nonlinear_decay.sigma2]
-        b.errorbar(nonlinear_decay.sigma2 * 1.15 ** (2 * n - 3), *np.transpose(best), label=f"$p = {size}$", **points(n))
-    b.set(xlabel=r"$\sigma^2$", ylabel=r"best $\lambda$, over $\sigma^2 / u^2$", xscale="log", xmargin=0.08, ylim=(0, 2))
+        b.errorbar(
+            nonlinear_decay.sigma2 * 1.15 ** (2 * n - 3), *np.transpose(best), label=f"$p = {size}$", **points(n)
+        )
+    b.set(
+        xlabel=r"$\sigma^2$", ylabel=r"best $\lambda$, over $\sigma^2 / u^2$", xscale="log", xmargin=0.08, ylim=(0, 2)
+    )
     b.legend(loc="lower left")
     return figure

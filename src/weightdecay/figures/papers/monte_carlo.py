@@ -19,9 +19,13 @@ def draw(asymmetric_ode: xr.Dataset, asymmetric_monte_carlo: xr.Dataset) -> Figu
     for n, panel in enumerate(axes):
         theory = asymmetric_ode.eps_g.isel(point=n).dropna("alpha")
         simulated = asymmetric_monte_carlo.isel(point=n).dropna("alpha").isel(alpha=slice(6, None, 12))
-        panel.semilogy(theory.alpha, theory, label="Eq. (3)", **line(0))
-        panel.errorbar(simulated.alpha, simulated.eps_g_mean, simulated.eps_g_sem, label=label, **points(1), markersize=3)
-        panel.set(xlabel=ALPHA, ylabel=EPS_G, ylim=(0.7 * float(theory.min()), 2 * float(simulated.eps_g_mean.max())))
+        panel.plot(theory.alpha, theory, label="Eq. (3)", **line(0))
+        panel.errorbar(
+            simulated.alpha, simulated.eps_g_mean, simulated.eps_g_sem, label=label, **points(1), markersize=3
+        )
+        low, high = float(theory.min()), float(simulated.eps_g_mean.max())
+        scale = {"yscale": "log", "ylim": (low / 2, 3 * high)} if high > 30 * low else {"ylim": (0, 1.2 * high)}
+        panel.set(xlabel=ALPHA, ylabel=EPS_G, **scale)
     key.set_title("")
     key.set_axis_off()
     key.legend(*axes[0].get_legend_handles_labels(), loc="center")

@@ -31,7 +31,9 @@ def draw(
     for n, gamma in enumerate(plateau_lengths.gamma.values):
         escapes = plateau_lengths.escape_alpha.isel(point=n)
         mean, error = mean_and_error(escapes)
-        rate = float(fixed_points.escape_rate.sel(phase="symmetric", eta=plateau_lengths.attrs["eta"], sigma2=0, gamma=gamma))
+        rate = float(
+            fixed_points.escape_rate.sel(phase="symmetric", eta=plateau_lengths.attrs["eta"], sigma2=0, gamma=gamma)
+        )
         predicted = np.log(escapes.N) / (2 * rate)
         a.errorbar(escapes.N, mean, error, label=rf"$\gamma = {gamma:g}$", **points(n))
         a.plot(escapes.N, predicted + (mean - predicted)[-3:].mean(), **line(n))
@@ -50,6 +52,6 @@ def draw(
     for panel, label in ((b, "$N$"), (c, "size of $R$ at the start")):
         panel.axhline(1, color="0.7", linewidth=0.5, zorder=0)
         panel.set(xlabel=label, ylabel="error without decay / with it", xscale="log", yscale="log")
-        panel.legend(loc="lower left" if panel is c else "center left", handlelength=1.5)
+        panel.legend(loc="lower left", bbox_to_anchor=(0, 0.65 * (panel is b)), handlelength=1.5)
     b.set_xmargin(0.05)
     return figure

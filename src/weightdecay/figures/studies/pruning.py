@@ -24,7 +24,9 @@ def strengths(runs: xr.Dataset) -> xr.DataArray:
 
 def draw(pruning_ode: xr.Dataset, pruning_monte_carlo: xr.Dataset) -> Figure:
     cases = [(activation, trained) for activation in ("erf", "relu") for trained in (False, True)]
-    titles = [f"{'ReLU' if g == 'relu' else g}, second layer {'trained' if trained else 'fixed'}" for g, trained in cases]
+    titles = [
+        f"{'ReLU' if g == 'relu' else g}, second layer {'trained' if trained else 'fixed'}" for g, trained in cases
+    ]
     figure, axes = panels(2, 2, titles, height=2.3, sharey=True)
     for panel, (activation, trained) in zip(axes, cases, strict=True):
         theory, simulated = (

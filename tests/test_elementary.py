@@ -1,0 +1,107 @@
+"""The vector functions and random numbers that every kernel rests on."""
+
+import os
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from weightdecay.kernels import elementary, sampling
+from weightdecay.kernels.lanes import WIDTH, load, splat, store
+
+COUNT = 40_000
+rng = np.random.default_rng(0)
+
+
+@numba.njit
+def evaluate(x, y, out):
+    for n in range(0, len(x), WIDTH):
+        a, b = load(x, n), load(y, n)
+        store(out, (0, n), elementary.asin(a))
+        store(out, (1, n), elementary.atan2(b, a))
+        store(out, (2, n), elementary.exp(a))
+        store(out, (3, n), elementary.log(a))
+        store(out, (4, n), elementary.sin_cos(a)[0])
+        store(out, (5, n), elementary.sin_cos(a)[1])
+        store(out, (6, n), elementary.erf_and_gaussian(a)[0])
+
+
+def signed(low, high):
+    return rng.choice([-1, 1], COUNT) * np.geomspace(low, high, COUNT)
+
+
+@pytest.mark.parametrize(
+    ("row", "exact", "x", "absolute"),
+    [
+        (0, np.arcsin, np.r_[np.linspace(-1, 1, COUNT), signed(1e-300, 1), 1 - np.geomspace(1e-16, 1, COUNT)], 0),
+        (1, lambda x: np.arctan2(0.7, x), signed(1e-9, 1e9), 0),
+        (2, np.exp, np.linspace(-700, 700, COUNT), 0),
+        (3, np.log, np.r_[np.geomspace(1e-300, 1e300, COUNT), np.linspace(0.5, 2, COUNT)], 0),
+        (4, np.sin, np.linspace(-np.pi / 4, np.pi / 4, COUNT), 0),
+        (5, np.cos, np.linspace(-np.pi / 4, np.pi / 4, COUNT), 0),
+        (6, lambda x: special.erf(x / np.sqrt(2)), np.r_[np.linspace(-10, 10, COUNT), signed(1e-20, 1e6)], 1e-15),
+    ],
+    ids=["asin", "atan2", "exp", "log", "sin", "cos", "erf"],
+)
+def test_error_is_a_few_units_in_the_last_place(row, exact, x, absolute):
+    out = np.empty((7, len(x)))
+    evaluate(x, np.full(len(x), 0.7), out)
+    np.testing.assert_allclose(out[row], exact(x), rtol=1e-15, atol=absolute)
+
+
+@numba.njit
+def draw(stream, freedom, normals, lengths, signs):
+    sampling.fill_normal(stream, normals, 0, len(normals))
+    sampling.fill_signs(stream, signs, len(signs))
+    for n in range(len(lengths)):
+        store(lengths, n, sampling.chi(stream, freedom, load(normals, n)))
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 3, 10, 994, 10**9])
+def test_draws_follow_their_distributions(freedom):
+    stream = np.random.SeedSequence(freedom).generate_state(4 * WIDTH, np.uint64).reshape(4, WIDTH)
+    normals, lengths, signs = np.empty((3, 100_000, WIDTH))
+    draw(stream, freedom, normals, lengths, signs)
+    assert stats.kstest(normals.ravel(), "norm").pvalue > 1e-3
+    assert stats.kstest(lengths.ravel() ** 2, stats.chi2(freedom).cdf).pvalue > 1e-3
+    assert set(np.unique(signs)) == {-1, 1}
+    for series in (normals, normals**2, signs):  # neighbours in time, and in lanes
+        columns = np.hstack([series[::2], series[1::2]])
+        assert np.abs(np.corrcoef(columns.T) - np.eye(2 * WIDTH)).max() < 5 / np.sqrt(len(columns))
+
+
+@numba.njit
+def first_normals(keys, out):
+    stream = np.empty((4, WIDTH), np.uint64)
+    for index in range(len(out)):
+        sampling.seed_item(stream, load(keys, 0), splat(index))
+        sampling.fill_normal(stream, out[index], 0, 2)
+
+
+def test_neighbouring_items_of_a_training_set_are_independent():
+    out = np.empty((50_000, 2, WIDTH))
+    first_normals(np.random.SeedSequence(0).generate_state(WIDTH, np.uint64), out)
+    assert stats.kstest(out.ravel(), "norm").pvalue > 1e-3
+    assert abs(np.corrcoef(out[:-1].ravel(), out[1:].ravel())[0, 1]) < 5 / np.sqrt(out.size)
+
+
+def test_a_cpu_without_wide_vectors_gets_the_same_answers(tmp_path):
+    script = """
+import weightdecay as wd
+scenario = wd.Scenario(K=4, M=3, eta=0.5, gamma=0.01, sigma2=0.1, start_scale=0.1)
+for result in (
+    wd.integrate(scenario, [30]),
+    wd.integrate(scenario.replace(activation="relu"), [30]),
+    wd.simulate(scenario, [5], N=50, replicas=2),
+):
+    print(*result.eps_g.values.ravel())
+"""
+
+    def answers(**cpu):
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | cpu
+        return np.array(subprocess.check_output([sys.executable, "-c", script], env=environment).split(), float)
+
+    np.testing.assert_allclose(answers(NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path)), answers(), rtol=1e-8)

@@ -1,0 +1,154 @@
+import numpy as np
+import oracle
+import pytest
+from cases import drift_of
+from hypothesis import given
+from hypothesis import strategies as st
+
+import weightdecay as wd
+
+
+@pytest.mark.parametrize(
+    ("phase", "gamma", "expected", "tolerance"),
+    [
+        (
+            "symmetric",
+            0,
+            {
+                "R_own": 0.26186976,
+                "Q_own": 0.23162922,
+                "Q_other": 0.19494758,
+                "eps_g": 0.02376305,
+                "escape_rate": 0.00889649,
+            },
+            1e-8,
+        ),
+        (
+            "symmetric",
+            0.005,
+            {
+                "R_other": 0.25331743,
+                "Q_own": 0.193947,
+                "Q_other": 0.193947,
+                "eps_g": 0.02392681,
+                "escape_rate": 0.00360974,
+            },
+            1e-8,
+        ),
+        (
+            "symmetric",
+            0.007,
+            {"R_own": 0.25124293, "Q_own": 0.19080686, "eps_g": 0.02406797, "escape_rate": 0.00120431},
+            1e-8,
+        ),
+        ("specialized", 0.001, {"R_own": 0.90845, "R_other": 0.02189, "Q_own": 0.8264, "Q_other": 0.04022}, 1e-5),
+        ("specialized", 0.005, {"eps_g": 0.0099712134}, 1e-10),
+        ("specialized", 0.007, {"eps_g": 0.016692804}, 1e-9),
+    ],
+)
+def test_reference_points(phase, gamma, expected, tolerance):
+    point = wd.fixed_point(wd.Scenario(K=3, M=3, eta=0.2, gamma=gamma), phase)
+    assert {name: point[name].item() for name in expected} == pytest.approx(expected, abs=tolerance)
+    assert point.stable == (phase == "specialized")
+
+
+@pytest.mark.parametrize(
+    ("eta", "sigma2", "gamma_max"), [(0.2, 0, 0.0080054), (0.2, 0.1, 0.0090274), (1.0, 0, 0.074424)]
+)
+def test_reference_critical_decay(eta, sigma2, gamma_max):
+    assert wd.critical_decay(wd.Scenario(K=3, eta=eta, sigma2=sigma2)) == pytest.approx(gamma_max, rel=1e-5)
+
+
+@given(
+    st.integers(2, 12), st.floats(0.05, 2), st.floats(1e-3, 0.03), st.sampled_from([0, 0.1]),
+    st.sampled_from([0.7, 1, 2]), st.integers(1, 2), st.sampled_from(["symmetric", "specialized"]),
+)  # fmt: skip
+def test_is_a_fixed_point_of_the_full_equations(K, eta_K, gamma_tilde_K, sigma2, norm, batch, phase):
+    eta = eta_K / K
+    scenario = wd.Scenario(K=K, eta=eta, gamma=eta * gamma_tilde_K / K, sigma2=sigma2, T=norm * np.eye(K), batch=batch)
+    point = wd.fixed_point(scenario, phase)
+    there = scenario.replace(Q0=point.Q, R0=point.R)
+    assert np.abs(np.hstack(drift_of(there)[:2])).max() < 1e-12
+    assert point.eps_g.item() == pytest.approx(wd.integrate(there, [0]).eps_g.item(), abs=1e-12)
+
+
+@given(st.integers(2, 4), st.floats(0.1, 1.2), st.floats(0, 0.08), st.sampled_from(["symmetric", "specialized"]))
+def test_stability_is_that_of_the_full_equations(K, eta, gamma_tilde, phase):
+    point = wd.fixed_point(wd.Scenario(K=K, eta=eta, gamma=eta * gamma_tilde, sigma2=0.05), phase)
+    if point.status == wd.Status.DOES_NOT_EXIST:
+        assert phase == "specialized"
+        assert gamma_tilde > 0.02
+        return
+
+    def drift(state):
+        Q = (state[:, :K] + state[:, :K].T) / 2
+        dQ, dR = oracle.drift(Q, state[:, K:], np.eye(K), eta, eta * gamma_tilde, 0.05)
+        return np.hstack([dQ + Q - state[:, :K], dR]).ravel()  # Q's antisymmetric part just decays
+
+    state, moves = np.hstack([point.Q, point.R]), 1e-6 * np.eye(2 * K * K).reshape(-1, K, 2 * K)
+    top = np.linalg.eigvals([(drift(state + move) - drift(state - move)) / 2e-6 for move in moves]).real.max()
+    assert point.stable == (top < 0)
+    if top > 0:
+        assert point.escape_rate.item() == pytest.approx(top, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("phase", "changes"),
+    [
+        ("specialized", {"gamma": 0.02}),
+        ("symmetric", {"eta": 10}),
+        ("specialized", {"eta": 10, "sigma2": 0.1}),
+        ("symmetric", {"gamma": -0.1}),
+    ],
+)
+def test_a_point_that_does_not_exist_says_so(phase, changes):
+    point = wd.fixed_point(wd.Scenario(**{"K": 3, "eta": 0.2} | changes), phase)
+    assert point.status == wd.Status.DOES_NOT_EXIST
+    assert np.isnan(point.eps_g)
+    assert np.isnan(point.Q).all()
+
+
+def test_the_teacher_turns_unstable_at_a_large_rate():
+    assert [wd.fixed_point(wd.Scenario(K=3, eta=eta), "specialized").stable for eta in (1, 2)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("K", "dR", "dQ", "lambda_0", "lambda_gamma", "gamma_tilde_max"),
+    [
+        (2, -0.689901963, -1.12660519, 0.0657498074, -1.37777778, 0.0494513633),
+        (3, -0.223946895, -0.346937039, 0.0461178779, -1.22285714, 0.0381162174),
+        (10, -0.0132416351, -0.0192129836, 0.0151765962, -1.05500594, 0.0143891555),
+        (100, -0.000113033665, -0.000160254882, 0.00158365107, -1.00505, 0.00157569421),
+    ],
+)
+def test_reference_small_eta_formulas(K, dR, dQ, lambda_0, lambda_gamma, gamma_tilde_max):
+    formulas = wd.small_eta(K)
+    slopes = wd.small_eta(K, gamma=1) - formulas
+    computed = [
+        slopes.R_symmetric,
+        slopes.Q_symmetric,
+        formulas.lambda_0,
+        formulas.lambda_gamma,
+        formulas.gamma_tilde_max,
+    ]
+    np.testing.assert_allclose(computed, [dR, dQ, lambda_0, lambda_gamma, gamma_tilde_max], rtol=1e-7)
+
+
+def test_printed_formulas_give_the_printed_numbers():
+    formulas = wd.small_eta(3, eta=0.2, gamma=0.005)
+    computed = [formulas.lambda_gamma_printed, 0.2 * formulas.gamma_tilde_max_printed, formulas.eps_g_specialized]
+    np.testing.assert_allclose(computed, [-1.537, 0.006, 0.0193], rtol=3e-3)
+
+
+@pytest.mark.parametrize("K", [2, 7, 100, 1000])
+def test_reduced_equations_tend_to_the_corrected_formulas(K):
+    eta, gamma_tilde = 1e-11, 1e-4 / K
+    scenario, formulas = wd.Scenario(K=K, eta=eta, gamma=eta * gamma_tilde), wd.small_eta(K, 1, gamma_tilde)
+    assert wd.critical_decay(scenario) / eta == pytest.approx(formulas.gamma_tilde_max.item(), rel=1e-5)
+    symmetric, specialized = wd.fixed_point(scenario), wd.fixed_point(scenario, "specialized")
+    assert float(symmetric.escape_rate / eta - formulas.lambda_0) / gamma_tilde == pytest.approx(
+        formulas.lambda_gamma.item(), rel=1e-3
+    )
+    computed = [1 - specialized.R_own, specialized.R_other, 1 - specialized.Q_own, specialized.Q_other]
+    expected = [1 - formulas.R_specialized, formulas.S_specialized, 1 - formulas.Q_specialized, formulas.C_specialized]
+    np.testing.assert_allclose(computed, expected, rtol=1e-2)

@@ -1,0 +1,191 @@
+import json
+
+import numpy as np
+import oracle
+import pytest
+import xarray as xr
+from cases import fig1
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.linalg import expm
+
+import weightdecay as wd
+from weightdecay.committee import ode
+from weightdecay.kernels.runge_kutta import _ERROR, NODES, TABLEAU
+
+
+@pytest.mark.parametrize(
+    ("gamma", "sigma2", "eps_g", "escape_alpha"),
+    [
+        (0, 0, [0.41977184, 0.031106679, 0.024473282, 0.0031823478], 730.24),
+        (
+            0.005,
+            0,
+            [0.41897722, 0.031398086, 0.023925443, 0.023915108, 0.013901485, 0.0099712133, 0.0099712134],
+            1643.84,
+        ),
+        (0.007, 0, [0.4186615, 0.03156727, 0.024028882, 0.024067856, 0.02406672, 0.02013759, 0.016692804], 4707.44),
+        (0.009, 0, [0.41834699, 0.031764909, 0.024212526, 0.02425633, 0.024256331, 0.024256331, 0.024256331], np.nan),
+        (0, 0.1, [0.42356686, 0.039405806, 0.033235072, 0.010096937, 0.006227953, 0.0062279897, 0.0062279897], 721.653),
+        (0.003, 0.1, [0.42308457, 0.03953515, 0.032870732, 0.02643525, 0.010518117, 0.010517343, 0.010517343], 880.165),
+    ],
+)
+def test_reference_trajectories(gamma, sigma2, eps_g, escape_alpha):
+    result = wd.integrate(fig1(gamma=gamma, sigma2=sigma2), [1, 10, 100, 1000, 2000, 5000, 30000][: len(eps_g)])
+    np.testing.assert_allclose(result.eps_g, eps_g, rtol=1e-6)
+    np.testing.assert_allclose(result.escape_alpha, escape_alpha, rtol=1e-5)
+    assert result.status == wd.Status.SUCCESS
+
+
+@pytest.mark.parametrize(("gamma", "escape_alpha"), [(0.005, 7385.0), (0.007, 21920.0)])
+def test_escapes_on_time_from_overlaps_of_1e_minus_13(gamma, escape_alpha):
+    assert wd.integrate(fig1(1e-13, gamma=gamma), [30000]).escape_alpha.item() == pytest.approx(escape_alpha, rel=2e-3)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="needs extended precision")
+@pytest.mark.parametrize("settings", [{"K": 2, "gamma": 0.002}, {"K": 3, "M": 2, "sigma2": 0.05}, {"K": 3, "gamma": 0.01}])
+def test_tiny_overlaps_escape_as_they_do_in_extended_precision(settings):
+    scenario = wd.Scenario(eta=0.5, start_scale=2e-13, **settings)
+    (Q, R, T), K = (array.astype(np.longdouble) for array in scenario.overlaps()), scenario.K
+
+    def drift(y):
+        return np.hstack(oracle.drift(y[:, :K], y[:, K:], T, 0.5, scenario.gamma, scenario.sigma2))
+
+    y, alpha = np.hstack([Q, R]), 0
+    while np.ptp(y[:, K:], axis=1).max() < 0.2:
+        h = 0.1 if alpha < 40 else 0.5
+        a = drift(y)
+        b = drift(y + h / 2 * a)
+        c = drift(y + h / 2 * b)
+        y, alpha = y + h / 6 * (a + 2 * b + 2 * c + drift(y + h * c)), alpha + h
+    assert wd.integrate(scenario, [1e4]).escape_alpha.item() == pytest.approx(alpha, rel=2e-3)
+
+
+@given(st.integers(1, 4), st.integers(1, 4), st.sampled_from(["constant", "steps", "lines"]), st.integers(0, 2**32))
+def test_matches_scipy(K, M, shape, seed):
+    rng, knots = np.random.default_rng(seed), [0, 7.5, 40, 90]
+    eta, gamma = rng.uniform(0.1, 1.2, 4), rng.uniform(-0.005, 0.03, 4)
+    if shape == "constant":
+        eta, gamma = eta[0], gamma[0]
+    else:
+        eta, gamma = (wd.Schedule(alpha=knots, values=values, shape=shape) for values in (eta, gamma))
+    T = oracle.random_overlaps(rng, 1, M)[2]
+    scenario = wd.Scenario(K=K, M=M, eta=eta, gamma=gamma, sigma2=rng.choice([0, 0.1]), T=T, start_seed=seed)
+    alpha = np.r_[0, np.geomspace(0.05, 200, 60)]
+    expected = oracle.trajectory(*scenario.overlaps(), eta, gamma, scenario.sigma2, alpha, knots, rtol=1e-11)
+    np.testing.assert_allclose(wd.integrate(scenario, alpha).eps_g, expected, rtol=1e-6, atol=1e-12)
+
+
+def test_stays_accurate_as_the_error_vanishes():
+    scenario, alpha = fig1(1e-2, eta=0.8), np.linspace(0, 900, 91)
+    expected = oracle.trajectory(*scenario.overlaps(), 0.8, 0, 0, alpha, rtol=3e-14, atol=1e-16)
+    result = wd.integrate(scenario, alpha)
+    assert expected[-1] < 1e-13
+    np.testing.assert_allclose(result.eps_g, expected, rtol=1e-6, atol=1e-12)
+    assert (result.eps_g >= 0).all()
+
+
+@pytest.mark.parametrize(("weights", "order"), [(TABLEAU[-1], 5), (TABLEAU[-1] - _ERROR, 4)])
+def test_order_of_convergence(weights, order):
+    def error(steps):
+        y, h = 1.0, 1 / steps  # y' = -2ty², so that y = 1/(1 + t²)
+        for t in np.arange(steps) * h:
+            k = np.zeros(7)
+            for stage in range(7):
+                k[stage] = -2 * (t + NODES[stage] * h) * (y + h * TABLEAU[stage] @ k) ** 2
+            y += h * weights @ k
+        return abs(y - 0.5)
+
+    assert np.log2(error(32) / error(64)) == pytest.approx(order, abs=0.3)
+
+
+def test_linear_units_match_their_closed_form():
+    """With w = Σ v_i J_i and b = Σ u_n B_n, (w·w, w·b) obey two linear equations."""
+    v, u, eta, gamma, sigma2, hidden_sigma2, batch = (
+        np.array([1, -0.5, 0.7]),
+        np.array([0.8, 1.2]),
+        0.3,
+        0.05,
+        0.1,
+        0.2,
+        3,
+    )
+    scenario = wd.Scenario(
+        K=3, M=2, T="correlated", activation="linear", v0=v, v_teacher=u, start="drawn", start_N=10,
+        eta=eta, gamma=gamma, sigma2=sigma2, hidden_sigma2=hidden_sigma2, batch=batch,
+    )  # fmt: skip
+    Q, R, T = scenario.overlaps()
+    rate, bb, noise = eta * v @ v, u @ T @ u, sigma2 + hidden_sigma2 * u @ u
+    kick = rate**2 / batch
+    generator = np.array(
+        [[kick - 2 * (rate + gamma), 2 * (rate - kick), kick * (bb + noise)], [0, -rate - gamma, rate * bb], [0, 0, 0]]
+    )
+    alpha = [0.5, 2, 10, 100]
+    expected = [[0.5, -1, bb / 2] @ expm(generator * time) @ [v @ Q @ v, v @ R @ u, 1] for time in alpha]
+    np.testing.assert_allclose(wd.integrate(scenario, alpha).eps_g, expected, rtol=1e-6)
+
+
+def test_relu_learns_perfectly_and_stays_there():
+    result = wd.integrate(wd.Scenario(K=3, eta=0.5, activation="relu"), np.linspace(0, 1000, 51))
+    assert result.status == 0
+    assert (result.eps_g >= 0).all()
+    assert result.eps_g[-10:].max() < 1e-12
+    np.testing.assert_allclose(np.sort(result.R[-1]), [[0, 0, 1]] * 3, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "changes", [{"gamma": -0.5}, {"activation": "linear", "eta": 3}, {"activation": "relu", "eta": 20}]
+)
+def test_a_divergence_is_flagged_and_nan_from_there_on(changes):
+    result = wd.integrate(fig1(**changes), np.r_[0, np.geomspace(1e-3, 500, 40)])
+    finite = np.isfinite(result.eps_g.values)
+    assert result.status == wd.Status.DIVERGED
+    assert 1 < finite.sum() < len(finite)
+    assert finite[: finite.sum()].all()
+    assert np.isnan(result.Q[~finite]).all()
+
+
+def test_stopping_at_a_stable_point_changes_nothing(monkeypatch):
+    scenario = fig1(gamma=wd.Schedule.steps([0, 20_000, 40_000], [0.005, 0.007, 0.002]))
+    alpha = np.linspace(0, 60_000, 61)
+    quick = wd.integrate(scenario, alpha)
+    assert (quick.eps_g[10:20] == quick.eps_g[10]).all()  # so it did stop
+    monkeypatch.setattr(ode, "_LARGEST_JACOBIAN", 0)
+    np.testing.assert_allclose(quick.eps_g, wd.integrate(scenario, alpha).eps_g, rtol=2e-7)
+
+
+def test_a_perfectly_symmetric_start_never_escapes():
+    assert np.isnan(wd.integrate(fig1(0), [20_000]).escape_alpha)
+
+
+def test_the_times_recorded_do_not_change_the_trajectory():
+    sparse, dense = wd.integrate(fig1(), [10, 900]), wd.integrate(fig1(), np.arange(901))
+    xr.testing.assert_equal(sparse, dense.sel(alpha=sparse.alpha))
+
+
+def test_the_default_start_is_shared_across_other_settings():
+    small, large = wd.Scenario(K=2, eta=0.1).overlaps(), wd.Scenario(K=4, M=3, eta=1, gamma=0.1).overlaps()
+    np.testing.assert_array_equal(small.R, large.R[:2, :2])
+    assert not np.array_equal(small.R, wd.Scenario(K=2, eta=0.1, start_seed=1).overlaps().R)
+
+
+def test_named_teachers_and_starts():
+    np.testing.assert_array_equal(wd.Scenario(K=1, M=3, eta=1, T="graded").overlaps().T, np.diag([1, 2, 3]))
+    correlated = wd.Scenario(K=2, eta=1, T="correlated", teacher_correlation=0.3, start="near_teacher").overlaps()
+    for matrix in correlated:
+        np.testing.assert_allclose(matrix, [[1, 0.3], [0.3, 1]], atol=3e-3)
+    drawn = [
+        wd.Scenario(K=2, eta=1, start="drawn", start_N=100, start_norm=2, start_seed=n).overlaps() for n in range(2000)
+    ]
+    Q, R = np.array([start.Q for start in drawn]), np.array([start.R for start in drawn])
+    np.testing.assert_allclose([Q[:, 1, 1].mean(), Q[:, 0, 1].var(), R.var()], [2, 4 / 100, 2 / 100], rtol=0.1)
+
+
+def test_a_result_can_be_changed_saved_and_run_again(tmp_path):
+    result = wd.integrate(fig1(gamma=wd.Schedule.lines([0, 5], [0.1, 0])), [1, 10])
+    result.to_netcdf(tmp_path / "result.nc")
+    xr.testing.assert_identical(xr.load_dataset(tmp_path / "result.nc"), result)
+    again = wd.run(json.loads(result.attrs["settings"]), progress=False)
+    xr.testing.assert_identical(again, result)
+    result["T"][:], result.alpha.attrs["units"] = 0, "spoilt"
+    xr.testing.assert_identical(wd.integrate(fig1(gamma=wd.Schedule.lines([0, 5], [0.1, 0])), [1, 10]), again)

@@ -1,0 +1,27 @@
+"""Who may import whom."""
+
+import pytest
+
+from weightdecay.sources import PACKAGE, closure
+
+SOLVERS = {"kernels", "committee", "perceptron", "nettalk"}
+
+
+def reached_from(folder):
+    modules = [".".join(path.relative_to(PACKAGE).with_suffix("").parts) for path in (PACKAGE / folder).rglob("*.py")]
+    return {path.relative_to(PACKAGE).parts[0] for path in closure(*modules)}
+
+
+@pytest.mark.parametrize("folder", ["spec", "kernels"])
+def test_the_foundations_import_nothing_else(folder):
+    assert reached_from(folder) == {folder}
+
+
+@pytest.mark.parametrize("folder", ["committee", "perceptron", "nettalk"])
+def test_the_science_knows_nothing_of_sweeps_or_figures(folder):
+    assert reached_from(folder) <= {folder, "spec", "kernels", "parallel.py", "atomic.py"}
+
+
+@pytest.mark.parametrize("folder", ["figures", "claims", "sweeps", "jobs"])
+def test_nothing_else_imports_a_solver(folder):
+    assert not reached_from(folder) & SOLVERS

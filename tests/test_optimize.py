@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+import xarray as xr
+from cases import FIG5, FIG6
+from hypothesis import given
+from hypothesis import strategies as st
+
+import weightdecay as wd
+from weightdecay.committee import ode
+from weightdecay.committee.control import FinalError
+from weightdecay.spec.dynamics import Optimize
+
+FIG6_BOUNDS = {"gamma": (-0.2, 0.2), "eta": (0, 4)}
+
+
+@given(
+    st.integers(1, 5), st.integers(1, 5), st.sampled_from(["erf", "linear"]),
+    st.sampled_from([["gamma"], ["eta"], ["eta", "gamma"]]), st.booleans(), st.integers(0, 1000),
+)  # fmt: skip
+def test_adjoint_matches_finite_differences(K, M, activation, controls, everything, seed):
+    rng = np.random.default_rng(seed)
+    extras = {
+        "sigma2": 0.1, "hidden_sigma2": 0.2, "batch": 2, "eta_v": wd.Schedule.lines([0, 3], [0.3, 0.1]), "gamma_v": 0.02,
+        "v0": rng.uniform(-1, 1, K), "v_teacher": rng.uniform(0.5, 1.5, M), "T": "correlated",
+    }  # fmt: skip
+    run = Optimize(
+        K=K, M=M, activation=activation, start="drawn", start_N=20, start_seed=seed, **(extras if everything else {}),
+        eta=wd.Schedule.lines([0, 2.5], [0.3, 0.1]), gamma=wd.Schedule.steps([0, 0.7], [0.05, -0.01]),
+        alpha_end=4, intervals=3, controls=controls, rtol=1e-11,
+    )  # fmt: skip
+    final_error = FinalError(run)
+    values, direction = rng.uniform(0.05, 0.3, (len(controls), 3)), rng.standard_normal((len(controls), 3))
+    difference = (final_error(values + 1e-5 * direction)[0] - final_error(values - 1e-5 * direction)[0]) / 2e-5
+    assert (final_error(values)[1] * direction).sum() == pytest.approx(difference, rel=1e-5, abs=1e-7)
+
+
+def test_adjoint_holds_across_a_long_plateau_and_many_tapes(monkeypatch):
+    monkeypatch.setattr(ode, "_TAPE_STEPS", 50)
+    final_error = FinalError(Optimize(**FIG5.given(), alpha_end=600, intervals=3, rtol=1e-10))
+    values = np.array([[0.01, 0.004, 0.001]])
+    differences = [(final_error(values + move)[0] - final_error(values - move)[0]) / 2e-6 for move in 1e-6 * np.eye(3)]
+    np.testing.assert_allclose(final_error(values)[1][0], differences, rtol=1e-3)
+
+
+def test_fig5_reaches_the_reference_and_replays_in_one_line():
+    result = wd.optimize(FIG5, alpha_end=600, intervals=30, controls=["gamma"], bounds={"gamma": (-0.1, 0.1)})
+    assert result.status == wd.Status.SUCCESS
+    assert result.eps_g[-1] <= 9.6e-6
+    assert result.eps_g_baseline[-1].item() == pytest.approx(0.00104098, rel=1e-5)
+    replay = wd.integrate(FIG5.replace(gamma=result.gamma_opt), result.alpha)
+    xr.testing.assert_equal(replay.eps_g, result.eps_g)
+
+
+def test_fig6_reaches_the_reference():
+    rate = wd.optimize(FIG6, 300, controls=["eta"], bounds=FIG6_BOUNDS)
+    decay = wd.optimize(FIG6.replace(eta=rate.eta_opt), 300, controls=["gamma"], bounds=FIG6_BOUNDS)
+    joint = wd.optimize(FIG6, 300, controls=["gamma", "eta"], bounds=FIG6_BOUNDS)
+    assert rate.eta_opt[10].item() == pytest.approx(1.58, abs=0.01)
+    assert "gamma_opt" not in rate
+    for result, target in ((rate, 0.000278), (decay, 0.000231), (joint, 0.000194)):
+        assert result.status == wd.Status.SUCCESS
+        assert result.eps_g[-1] <= target
+
+
+def test_keeps_within_bounds_and_says_when_it_gives_up():
+    result = wd.optimize(FIG5, 600, bounds={"gamma": (0.001, 0.004)}, max_iterations=3)
+    assert result.status == wd.Status.NOT_CONVERGED
+    assert result.iterations == 3
+    assert result.gamma_opt.min() >= 0.001
+    assert result.gamma_opt.max() == 0.004
+
+
+def test_linear_unit_finds_the_known_best_rate():
+    """ε_g falls at the rate 2η - η², which is largest at η = 1."""
+    result = wd.optimize(wd.Scenario(K=1, eta=0.2, activation="linear"), 10, 5, controls=["eta"])
+    np.testing.assert_allclose(result.eta_opt, 1, atol=2e-3)
+
+
+def test_recovers_from_a_first_guess_that_diverges():
+    result = wd.optimize(wd.Scenario(K=1, eta=3.5, activation="linear"), 10, 5, controls=["eta"])
+    assert np.isnan(result.eps_g_baseline[-1])
+    assert result.status == wd.Status.SUCCESS
+    np.testing.assert_allclose(result.eta_opt, 1, atol=2e-3)
+
+
+def test_says_so_if_every_schedule_diverges():
+    assert wd.optimize(wd.Scenario(K=1, eta=3.5, activation="linear"), 10, 5).status == wd.Status.DIVERGED

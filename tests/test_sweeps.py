@@ -1,0 +1,224 @@
+"""Sweeps in one process, and the store beneath the workflow."""
+
+import json
+import logging
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+from bad_settings import GOOD, MONTE_CARLO, OPTIMIZE
+from hypothesis import given
+from hypothesis import strategies as st
+
+import weightdecay as wd
+from weightdecay.figures import quick_look
+from weightdecay.figures.save import save
+from weightdecay.jobs import data
+from weightdecay.sweeps import netcdf, plan, store
+from weightdecay.sweeps.catalog import Catalog
+from weightdecay.sweeps.survey import survey_points
+
+SCENARIO = wd.Scenario(K=2, eta=0.5)
+STEPS = {"alpha": [0, 1], "values": [0.1, 0]}
+EXPERIMENTS = {
+    "one point": GOOD,
+    "one axis": GOOD | {"sweep": {"gamma": {"stop": 0.1, "num": 15}}},
+    "mixed sizes": GOOD | {"sweep": {"K": [3, 1], "M": [2, 3], "start_seed": [0, 1]}},
+    "texts": GOOD | {"sweep": {"activation": ["relu", "erf"], "T": ["graded", [[1, 0], [0, 3]]], "gamma": [0, STEPS]}},
+    "own times": GOOD | {"points": [{"alpha": [1, 3], "K": 3}, {"alpha": [2, 3], "sigma2": 0.1}]},
+    "swept times": GOOD | {"sweep": {"alpha": [2, 1], "gamma": [-9, 0]}},
+    "all diverged": GOOD | {"alpha": [50], "sweep": {"eta": [1, 2], "gamma": [-9, -8]}},
+    "replicas": MONTE_CARLO | {"N": 20, "method": "weights", "sweep": {"replicas": [3, 9], "train_size": [None, 10]}},
+    "statistics": MONTE_CARLO | {"keep": ["eps_g_mean", "Q_sem"], "replicas": 4, "sweep": {"N": [10, 100, 1000]}},
+    "controls": OPTIMIZE | {"max_iterations": 2, "sweep": {"intervals": [1, 3], "controls": [["eta"], ["gamma"]]}},
+    "one schedule": OPTIMIZE | {"max_iterations": 2, "keep": ["gamma_opt"]},
+    "only a matrix": GOOD | {"keep": ["R"], "sweep": {"eta": [1, 2]}},
+    "fixed points": {
+        "kind": "fixed_point",
+        "eta": 0.2,
+        "gamma": 0.009,
+        "sweep": {"K": [2, 3], "phase": ["symmetric", "specialized"]},
+    },
+    "one number": {"kind": "critical_decay", "K": 2, "eta": 0.2},
+    "formulas": {"kind": "small_eta", "sweep": {"K": [2, 10, 100]}},
+    "perceptron": {"kind": "perceptron", "alpha": [0.5, 1, 2], "sigma2": 0.1, "sweep": {"decay": [0, 0.1]}},
+    "non-linear": {"kind": "nonlinear", "p": 30, "N": 3, "replicas": 2, "sweep": {"relative_decay": [True, False]}},
+}
+
+
+def run(experiment, **options):
+    return wd.run(experiment, progress=False, **options)
+
+
+def work_for(experiment):
+    catalog = Catalog({"scan": experiment})
+    return plan.plan_experiment(catalog, "scan", survey_points(catalog, "scan"), {})
+
+
+def through_the_store(experiment):
+    """What the workflow's jobs do. Returns the Dataset and the number of points computed."""
+    work = work_for(experiment)
+    Path("plan").write_text(work.plan.text())
+    for number in range(len(work.plan.shards)):
+        data.compute_shard("plan", number, f"{store.STORE}/scan/{work.plan.identifier()}-{number}{store.SUFFIX}", 2)
+    data.gather("scan", work.recipe(), work.shards(), "scan.nc")
+    return xr.load_dataset("scan.nc"), sum(len(shard.indices()) for shard in work.plan.shards)
+
+
+@pytest.fixture
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.usefixtures("empty_folder")
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_the_file_equals_the_python_result_follows_cf_and_can_be_plotted(name, monkeypatch):
+    monkeypatch.setattr(plan, "SHARD_SECONDS", 2e-3)
+    monkeypatch.setattr(netcdf, "SLAB_BYTES", 2000)
+    stored, _ = through_the_store(EXPERIMENTS[name])
+    xr.testing.assert_identical(stored, run(EXPERIMENTS[name], threads=1))
+    xr.testing.assert_identical(stored, run(json.loads(stored.attrs["settings"])))
+    assert {"Conventions", "title", "history", "weightdecay_version", "format_version"} <= stored.attrs.keys()
+    assert len(stored.status.flag_values) == len(stored.status.flag_meanings.split())
+    for variable in stored.variables.values():
+        assert variable.attrs["long_name"]
+        assert len(set(variable.dims)) == variable.ndim
+    for dim, index in stored.indexes.items():
+        assert "_FillValue" not in stored[dim].encoding
+        assert index.is_monotonic_increasing or stored[dim].dtype.kind in "OUT"
+    save(quick_look.draw, {"data": "scan.nc"}, ["scan.png"])
+    assert Path("scan.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_each_cell_is_its_own_run_padded_with_nan():
+    cube = run(EXPERIMENTS["mixed sizes"])
+    assert cube.Q.dims == ("K", "M", "start_seed", "alpha", "student", "student2")
+    for K, M, seed in ((1, 3, 0), (3, 2, 1)):
+        alone, cell = (
+            wd.integrate(SCENARIO.replace(K=K, M=M, start_seed=seed), [1, 2]),
+            cube.sel(K=K, M=M, start_seed=seed, drop=True),
+        )
+        xr.testing.assert_equal(cell, alone.reindex_like(cell))
+    points = run(EXPERIMENTS["own times"])
+    assert points.K.values.tolist() == [3, 2]
+    assert points.eps_g.notnull().values.tolist() == [[True, False, True], [False, True, True]]
+    assert points.eps_g[1, 1] == wd.integrate(SCENARIO.replace(sigma2=0.1), [2, 3]).eps_g[0]
+
+
+@pytest.mark.parametrize(
+    "axis",
+    [
+        [0.1 + 0.2, 0],
+        ["3e-1", 0],
+        np.linspace(0, 1, 11),
+        {"stop": 0.9, "num": 4},
+        {"start": 0.7, "stop": -0.1, "num": 9},
+        {"start": 3e-3, "stop": 30, "num": 5, "log": True},
+    ],
+    ids=str,
+)
+def test_sel_finds_the_value_that_was_meant(axis):
+    assert (
+        run(GOOD | {"sweep": {"gamma": axis}}).sel(gamma=0.3).eps_g[-1]
+        == wd.integrate(SCENARIO.replace(gamma=0.3), [1, 2]).eps_g[-1]
+    )
+
+
+def test_keep_gives_statistics_in_place_of_replicas():
+    kept, whole = run(EXPERIMENTS["statistics"]).sel(N=100), wd.simulate(SCENARIO, [1, 2], N=100, replicas=4)
+    assert set(kept.data_vars) == {"eps_g_mean", "Q_sem", "status"}
+    assert "replica" not in kept.dims
+    np.testing.assert_allclose(kept.eps_g_mean, whole.eps_g.mean("replica"))
+    np.testing.assert_allclose(kept.Q_sem, whole.Q.std("replica", ddof=1) / 2)
+
+
+def test_failed_points_are_counted_and_the_rest_kept(caplog):
+    with caplog.at_level(logging.WARNING):
+        cube = run(GOOD | {"alpha": [50], "sweep": {"gamma": [-9, -8, 0]}})
+    assert cube.status.values.tolist() == [1, 1, 0]
+    assert np.isfinite(cube.eps_g[-1])
+    assert "of 3 points, 2 diverged" in caplog.text
+
+
+def test_a_schedule_comes_from_the_matching_point_of_another_experiment():
+    best = OPTIMIZE | {"intervals": 2, "sweep": {"sigma2": [0, 0.5, 1]}}
+    replays = run(GOOD | {"alpha": [10], "gamma": {"from": "best"}, "sweep": {"sigma2": [0.5, 1]}}, uses={"best": best})
+    np.testing.assert_allclose(replays.eps_g[:, 0], run(best).eps_g[1:, -1], rtol=1e-12)
+    picked = run(GOOD | {"alpha": [10], "gamma": {"from": "best", "at": {"sigma2": "5e-1"}}}, uses={"best": best})
+    assert picked.eps_g == wd.integrate(SCENARIO.replace(gamma=run(best).gamma_opt[1]), [10]).eps_g
+    assert json.loads(picked.attrs["uses"])["best"]["alpha_end"] == 10
+
+
+def test_a_start_continues_another_experiment_unless_that_diverged():
+    first = GOOD | {"eta_v": 0.3, "alpha": [20], "sweep": {"gamma": [-9, 0.01]}}
+    second = run(first | {"start": {"from": "first"}}, uses={"first": first})
+    assert second.status.values.tolist() == [wd.Status.INPUT_FAILED, 0]
+    assert second.eps_g[1, 0].item() == pytest.approx(run(first | {"alpha": [40]}).eps_g[1, 0].item(), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [GOOD | {"alpha": [3000], "eta": 1}, {"kind": "fixed_point", "K": 2, "eta": 0.5, "gamma": 0.01}],
+    ids=["learnt", "collapsed"],
+)
+def test_a_singular_result_makes_a_valid_start(source):
+    assert run(MONTE_CARLO | {"replicas": 2, "start": {"from": "source"}}, uses={"source": source}).status == 0
+
+
+def test_the_progress_bar_counts_points(capsys):
+    wd.run(EXPERIMENTS["one axis"])
+    assert "/15 points" in capsys.readouterr().err
+
+
+@pytest.mark.usefixtures("empty_folder")
+def test_long_jobs_log_their_progress_even_within_a_point(monkeypatch, capsys):
+    monkeypatch.setattr(data, "LOG_SECONDS", 0)
+    through_the_store(MONTE_CARLO | {"replicas": 32})
+    assert "scan, shard 1 of 1: 25% done" in capsys.readouterr().err
+
+
+@given(
+    st.lists(st.lists(st.sampled_from([0, 0.01, 0.02, 0.03, 0.04]), min_size=1, unique=True), min_size=2, max_size=4)
+)
+def test_only_points_never_seen_are_computed(tmp_path_factory, axes):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("sweep"))
+        seen = set()
+        for gammas in axes:
+            sweep = {"gamma": gammas, "K": [2, 3]} if len(gammas) % 2 else {"K": [3, 2], "gamma": gammas}
+            stored, computed = through_the_store(GOOD | {"sweep": sweep})
+            assert computed == 2 * len(set(gammas) - seen)
+            xr.testing.assert_identical(stored, run(GOOD | {"sweep": sweep}))
+            seen.update(gammas)
+
+
+@pytest.mark.usefixtures("empty_folder")
+def test_shards_follow_the_cost():
+    ten = {"sweep": {"start_seed": list(range(10))}}
+    assert len(work_for(GOOD | ten).plan.shards) == 1
+    slow = work_for(MONTE_CARLO | ten | {"alpha": [4000]}).plan.shards
+    assert [len(shard.indices()) for shard in slow] == [1] * 10
+    (large,) = work_for(MONTE_CARLO | {"alpha": [0.1], "N": 10**6, "method": "weights", "replicas": 8}).plan.shards
+    assert slow[0].threads > large.threads == 1
+    assert large.minutes > slow[0].minutes
+    assert large.mem_mb > slow[0].mem_mb + 200
+    grid = {"sweep": {"eta": {"start": 0.05, "stop": 1, "num": 400}, "gamma": {"stop": 0.02, "num": 250}}}
+    assert 30 < len(work_for(GOOD | grid | {"K": 3, "alpha": {"stop": 2000, "num": 201}}).plan.shards) < 400
+
+
+@given(st.floats(0, 1, exclude_max=True), st.integers(1, 255), st.booleans())
+def test_a_damaged_shard_is_never_gathered(tmp_path_factory, where, flip, truncate):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("damage"))
+        expected, _ = through_the_store(EXPERIMENTS["one axis"])
+        (shard,) = store.STORE.glob("scan/*.shard")
+        content = bytearray(shard.read_bytes())
+        content[int(where * len(content))] ^= flip
+        shard.write_bytes(content[: int(where * len(content))] if truncate else content)
+        try:
+            stored, _ = through_the_store(EXPERIMENTS["one axis"])
+        except store.DamagedShardError as error:
+            assert shard.name in str(error)  # noqa: PT017
+            stored, _ = through_the_store(EXPERIMENTS["one axis"])
+        xr.testing.assert_identical(stored, expected)

@@ -1,0 +1,74 @@
+"""A working folder, and Snakemake runs that say which jobs they ran."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import xarray as xr
+from platformdirs import user_cache_dir
+
+CHECKOUT = Path(__file__).parents[2]
+SCAN = {"kind": "ode", "K": 2, "eta": 0.5, "alpha": {"stop": 50, "num": 6}, "sweep": {"gamma": [0, 0.02]}}
+
+
+def copy_checkout(to):
+    for name in ("src", "workflow", "profiles"):
+        shutil.copytree(CHECKOUT / name, to / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("Snakefile", "config.yaml"):
+        shutil.copy(CHECKOUT / name, to)
+    return to
+
+
+class Workflow:
+    def __init__(self, folder, checkout=CHECKOUT):
+        self.folder, self.checkout, self.config = folder, checkout, folder / "my config.yaml"
+        self.results = folder / "results"
+        folder.mkdir(parents=True, exist_ok=True)
+        self.environment = dict(os.environ)
+        if checkout == CHECKOUT:  # share the compiled kernels with the other tests
+            self.environment.setdefault("NUMBA_CACHE_DIR", user_cache_dir("weightdecay"))
+
+    def configure(self, **experiments):
+        self.config.write_text(json.dumps({"experiments": experiments}))
+
+    def command(self, *arguments):
+        config = ["--configfile", self.config] if self.config.exists() else []
+        return [sys.executable, "-m", "snakemake", *arguments, "--directory", self.folder, *config]
+
+    def start(self, *arguments, **options):
+        return subprocess.Popen(
+            self.command(*arguments), cwd=self.checkout, env=self.environment, text=True,
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True, **options,
+        )  # fmt: skip
+
+    def run(self, *arguments):
+        """The number of jobs that each rule ran."""
+        process = self.start(*arguments)
+        self.log = process.communicate()[0]
+        assert process.returncode == 0, self.log
+        return Counter(rule for rule in re.findall(r"Finished jobid: \d+ \(Rule: (.+)\)", self.log) if rule != "all")
+
+    def fail(self, *arguments, **options):
+        """The output of a run that must fail, and must do so without a traceback."""
+        process = self.start(*arguments, **options)
+        self.log = process.communicate()[0]
+        assert process.returncode != 0, self.log
+        assert "Traceback" not in self.log, self.log
+        assert '  File "' not in self.log, self.log
+        return self.log
+
+    def data(self, name):
+        return xr.load_dataset(self.results / "data" / f"{name}.nc")
+
+    def shards(self, name):
+        return sorted((self.results / "store" / name).glob("*.shard"))
+
+    def stored_keys(self, name):
+        from weightdecay.sweeps.store import read_keys
+
+        return [key for shard in self.shards(name) for key in read_keys(shard)]

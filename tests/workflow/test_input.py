@@ -1,0 +1,76 @@
+"""Configs and options as users give them."""
+
+import hashlib
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from cases import made_up_corpus
+from runner import SCAN
+
+TYPED = "experiments:\n  été-1.b:\n    kind: ode\n    K: 2\n    eta: .5\n    alpha: [1e1]\n    sweep:\n      gamma: [1e-3, 0]\n"
+NETTALK = {"kind": "nettalk", "target": "nettalk", "words": 50, "test_words": 20, "epochs": 2}
+
+
+def test_a_file_from_windows_with_an_override(workflow):
+    workflow.config.write_bytes(TYPED.replace("\n", "\r\n").encode("utf-8-sig"))
+    workflow.run("--config", "experiments={été-1.b: {sigma2: 1e-2, sweep: {K: [2, 3]}}}")
+    result = workflow.data("été-1.b")
+    assert (result.gamma.values.tolist(), result.K.values.tolist()) == ([0, 0.001], [2, 3])
+    assert (result.attrs["eta"], result.attrs["sigma2"]) == (0.5, 0.01)
+    assert [path.name for path in (workflow.results / "data").iterdir()] == ["été-1.b.nc"]  # and none of config.yaml's
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("eta:", "etta:", "Error: experiment 'été-1.b': etta: unknown key for kind ode; did you mean 'eta'?"),
+        ("K: 2", "K: 2\n    K: 3", "Error: experiment 'été-1.b': K: is given twice, on lines 4 and 5"),
+        ("1e-3, 0", "0,005, 0,01", "Error: experiment 'été-1.b': sweep: gamma: the value 0 is repeated"),
+        ("    eta", "\teta", "tab"),
+    ],
+)
+def test_bad_input_gets_one_line_before_any_job_starts(workflow, old, new, message):
+    workflow.config.write_text(TYPED.replace(old, new))
+    assert message in workflow.fail()
+    assert not workflow.results.exists()
+
+
+@pytest.fixture
+def server(tmp_path, workflow):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/nettalk.data").write_text(made_up_corpus())
+    (tmp_path / "site/login.html").write_text("<html>Please log in</html>")
+    workflow.environment["no_proxy"] = "127.0.0.1"
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")
+    ) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_the_corpus_is_downloaded_checked_and_kept(workflow, server):
+    workflow.configure(scan=SCAN, words=NETTALK)
+    for page in ("missing", "login.html"):
+        log = workflow.fail("nettalk", "--config", f"nettalk_url={server}/{page}")
+        assert f"Get it from {server}/{page}\nand put it at {workflow.folder / 'resources/nettalk.data'}" in log
+        assert not list(workflow.folder.glob("resources/*"))
+    assert workflow.run("nettalk", "--config", f"nettalk_url={server}/nettalk.data")["download_corpus"] == 1
+    assert workflow.data("words").attrs["corpus_sha256"] == hashlib.sha256(made_up_corpus().encode()).hexdigest()
+    assert workflow.run("nettalk", "--config", f"nettalk_url={server}/missing") == {}
+    assert "download_corpus" not in workflow.run("nettalk", "--forceall", "--config", f"nettalk_url={server}/missing")
+
+
+def test_a_local_corpus_is_used_and_followed_by_its_contents(workflow):
+    corpus = workflow.folder / "my {own} corpus.data"
+    workflow.configure(words=NETTALK)
+    arguments = "nettalk", "--config", f"nettalk_corpus={corpus}"
+    assert f"there is no file {corpus}" in workflow.fail(*arguments)
+    corpus.write_text("word,phonemes\n")
+    assert "is not the NETtalk corpus" in workflow.fail(*arguments)
+    for count in (300, 400):
+        corpus.write_text(made_up_corpus(count))
+        assert workflow.run(*arguments)["run_words"] == 1
+        assert workflow.data("words").corpus_words == count

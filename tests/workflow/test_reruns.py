@@ -1,0 +1,110 @@
+"""Only what is out of date runs again."""
+
+import shutil
+
+import xarray as xr
+from runner import SCAN, Workflow, copy_checkout
+
+import weightdecay as wd
+
+WHOLE = {"plan": 1, "run_scan": 1, "gather": 1, "quick_look": 1}
+REGATHERED = {"gather": 1, "quick_look": 1}
+
+
+def with_gammas(*gammas):
+    return SCAN | {"sweep": {"gamma": gammas}}
+
+
+def test_a_sweep_is_extended_reordered_cut_forced_and_pruned(workflow):
+    workflow.configure(scan=SCAN, other=SCAN | {"K": 3})
+    assert workflow.run() == {"plan": 2, "run_scan": 1, "run_other": 1, "gather": 2, "quick_look": 2}
+    xr.testing.assert_identical(workflow.data("scan"), wd.run(SCAN, progress=False))
+    assert (workflow.results / "figures/scan.png").exists()
+    assert workflow.run() == {}
+
+    workflow.configure(scan=with_gammas(0, 0.01, 0.02), other=SCAN | {"K": 3})
+    assert workflow.run() == WHOLE
+    assert len(workflow.stored_keys("scan")) == 3
+    workflow.configure(scan=with_gammas(0.02, "1e-2", 0))
+    assert workflow.run() == {}
+    workflow.configure(scan=with_gammas(0.02, 0.01))
+    assert workflow.run() == REGATHERED
+    before = workflow.data("scan")
+
+    assert workflow.run("--forcerun", "run_scan") == WHOLE
+    assert len(workflow.stored_keys("scan")) == 5
+    assert workflow.run() == {}
+    workflow.configure(scan=with_gammas(0.02))
+    workflow.run("prune")
+    assert len(workflow.stored_keys("scan")) == 1
+    assert len(workflow.stored_keys("other")) == 2
+    assert workflow.run() == REGATHERED
+    xr.testing.assert_equal(workflow.data("scan"), before.sel(gamma=[0.02]))
+
+
+def test_nothing_stale_passes_once_snakemakes_own_records_are_gone(workflow):
+    workflow.configure(scan=SCAN)
+    workflow.run()
+    for gammas, jobs in (([0, 0.02], {}), ([0], REGATHERED), ([0, 0.03], WHOLE)):
+        shutil.rmtree(workflow.folder / ".snakemake/metadata", ignore_errors=True)
+        workflow.configure(scan=with_gammas(*gammas))
+        assert workflow.run() == jobs
+        assert workflow.data("scan").gamma.values.tolist() == gammas
+
+
+def test_a_replay_follows_the_optimisation_that_it_uses(workflow):
+    best = {
+        "kind": "optimize",
+        "K": 2,
+        "eta": 1,
+        "alpha_end": 50,
+        "intervals": 2,
+        "sweep": {"sigma2": [0]},
+        "target": "none",
+    }
+    replay = {"kind": "monte_carlo", "K": 2, "eta": 1, "N": 30, "replicas": 3, "alpha": [50], "gamma": {"from": "best"}}
+    workflow.configure(best=best, replay=replay)
+    assert workflow.run() == {"plan": 2, "run_best": 1, "run_replay": 1, "gather": 1, "quick_look": 1}
+    first = workflow.data("replay")
+    xr.testing.assert_identical(first, wd.run(replay, {"best": best}, progress=False))
+    workflow.configure(best=best | {"sweep": {"sigma2": [0, 0.1]}}, replay=replay)
+    assert workflow.run() == REGATHERED
+    workflow.configure(best=best | {"alpha_end": 40}, replay=replay)
+    assert {"run_best", "run_replay"} <= workflow.run().keys()
+    assert (workflow.data("replay").eps_g != first.eps_g).all()
+
+
+def test_editing_code_redoes_what_used_it_with_the_new_code(tmp_path):
+    checkout = copy_checkout(tmp_path / "mon dépôt")
+    workflow = Workflow(tmp_path / "out", checkout)
+
+    def edit(path, old, new):
+        file = checkout / "src/weightdecay" / path
+        assert old in file.read_text()
+        file.write_text(file.read_text().replace(old, new))
+
+    simulated = SCAN | {"kind": "monte_carlo", "N": 20, "replicas": 2, "sigma2": 0.5}
+    workflow.configure(scan=simulated, theory={"kind": "perceptron", "alpha": [0.5, 2]})
+    files = set(checkout.rglob("*"))
+    workflow.run()
+    assert set(checkout.rglob("*")) == files  # it writes only under --directory
+
+    edit("figures/style.py", '"font.size": 10', '"font.size": 11')
+    assert workflow.run() == {"quick_look": 2}
+    edit("kernels/erf.py", "SLOPE_AT_ZERO = (2 / pi) ** 0.5", "SLOPE_AT_ZERO = (2 / pi) ** 0.5  # g'(0)")
+    edit("kernels/adjoint.py", "_ONES = ", "_ONES = 1 * ")
+    assert workflow.run() == {}
+
+    # A callee in another file than the kernel's, which numba's own cache would miss.
+    edit("kernels/erf.py", "return value, SLOPE_AT_ZERO * gaussian", "return value, 2 * SLOPE_AT_ZERO * gaussian")
+    assert workflow.run() == WHOLE
+    xr.testing.assert_allclose(workflow.data("scan"), wd.run(simulated | {"eta": 1}, progress=False))
+
+
+def test_parsing_the_snakefile_loads_no_heavy_library(workflow):
+    workflow.environment["PYTHONPROFILEIMPORTTIME"] = "1"
+    workflow.run("--dry-run")
+    imported = {line.rpartition("|")[2].strip() for line in workflow.log.splitlines() if line.startswith("import time")}
+    assert "weightdecay.jobs.project" in imported
+    assert not imported & {"numba", "xarray", "matplotlib", "scipy", "netCDF4"}
+    assert "nettalk" not in workflow.log.replace("weightdecay.nettalk", "")
