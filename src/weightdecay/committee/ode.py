@@ -5,7 +5,7 @@ import numpy as np
 from ..kernels import runge_kutta
 from ..kernels.drift import allocate_workspace
 from ..kernels.fields import allocate_fields
-from ..kernels.lanes import aligned_zeros
+from ..kernels.lanes import aligned_empty, aligned_zeros
 from ..kernels.model import Rates
 from ..kernels.runge_kutta import STAGES, Stepper, Tape
 from ..parallel import checkpoint
@@ -14,7 +14,7 @@ from ..spec.run import Result, Status
 from .layout import model_of, rates_of, read_states, start_state
 
 _SLICE_SECONDS = 0.1
-_TAPE_STEPS = 2048
+_TAPE_STEPS = 512
 _LARGEST_JACOBIAN = 1500  # its eigenvalues take a second or two, which Ctrl-C cannot cut short
 
 
@@ -47,7 +47,7 @@ class Integrator:
         outcome = runge_kutta.PAUSED
         while outcome in (runge_kutta.PAUSED, runge_kutta.QUIET):
             before = now["alpha"]
-            tape = Tape(np.empty((room, *self.start.shape)), np.empty((room, 3)))
+            tape = Tape(aligned_empty(room, STAGES - 1, *self.start.shape), np.empty((room, 3)))
             outcome = runge_kutta.advance(
                 self.model,
                 self.work,

@@ -19,7 +19,7 @@ from .fields import Fields
 from .jit import inline, kernel, subroutine
 from .lanes import WIDTH, Array, Lanes, add_to, aligned_zeros, gather, load, padded, splat, sqrt, store, total
 from .model import Model, Rates, rates_at
-from .runge_kutta import NODES, STAGES, TABLEAU, Stepper, Tape, combine, copy, run_stages
+from .runge_kutta import NODES, STAGES, TABLEAU, Tape, combine
 
 _VIA_I, _VIA_K, _DIAGONAL = range(SCALE + 1, SCALE + 4)  # further rows of the scratch array
 _BACKWARD = TABLEAU[::-1, ::-1].T.copy()  # row r: how stage 6 - r feeds stages 6, 5, ...
@@ -34,9 +34,10 @@ class Adjoint(NamedTuple):
     weights: Array  # (WIDTH,): the multipliers of the pairs in hand
     zero: Array  # (K + 1, width)
     terms_per_entry: Array  # (width,): Q_ik takes a term from both its students, R_in from one
+    by_s: bool  # whether the output weights learn; if not, their multipliers play no part
 
 
-def allocate_adjoint(K: int, M: int) -> Adjoint:
+def allocate_adjoint(K: int, M: int, by_s: bool) -> Adjoint:
     width = padded(K + M)
     states = aligned_zeros(STAGES + 3, K + 1, width)
     return Adjoint(
@@ -47,6 +48,7 @@ def allocate_adjoint(K: int, M: int) -> Adjoint:
         weights=np.zeros(WIDTH),
         zero=states[STAGES + 2],
         terms_per_entry=np.where(np.arange(width) < K, 2.0, 1.0),
+        by_s=by_s,
     )
 
 
@@ -62,8 +64,8 @@ def _erf_slopes_back(a: Lanes, b: Lanes, c: Lanes, both_bar: Lanes, bend_bar: La
     )
 
 
-@subroutine
-def _erf_noise_back(model: Model, work: Workspace, first: int, weight: Lanes, C_bar: Array) -> Lanes:
+@inline
+def _erf_noise_back(model: Model, work: Workspace, first: int, weight: Lanes, C_bar: Array, by_s: bool) -> Lanes:
     """Add the derivatives of Σ weight × gradient noise to C_bar, and return the noise."""
     C, s, scratch, P = work.fields.C, work.fields.s, work.scratch, len(work.fields.C)
     both, Mii, Mkk, Mik = erf.condition(C, load(work.pairs, (0, first)), load(work.pairs, (1, first)), scratch)
@@ -77,10 +79,11 @@ def _erf_noise_back(model: Model, work: Workspace, first: int, weight: Lanes, C_
             angle = share * asin(sine)
             angle_bar = factor * (share * s[a] * s[b]) / sqrt(1.0 - sine * sine)
             S_bar = angle_bar * load(scratch, (a, SCALE)) * load(scratch, (b, SCALE))
-            C_bar[a, b] += 2 * total(S_bar)
             row += s[b] * angle
-            if b < model.K:
-                C_bar[P + 1, b] += 2 * s[a] * total(factor * angle)
+            if b < model.K:  # T is constant
+                C_bar[a, b] += 2 * total(S_bar)
+                if by_s:
+                    C_bar[P + 1, b] += 2 * s[a] * total(factor * angle)
             via_i += S_bar * load(scratch, (b, ON_I))
             via_k += S_bar * load(scratch, (b, ON_K))
             diagonal += angle_bar * sine
@@ -91,7 +94,8 @@ def _erf_noise_back(model: Model, work: Workspace, first: int, weight: Lanes, C_
             add_to(scratch, (b, _VIA_I), S_bar * load(scratch, (a, ON_I)))
             add_to(scratch, (b, _VIA_K), S_bar * load(scratch, (a, ON_K)))
             add_to(scratch, (b, _DIAGONAL), angle_bar * sine)
-        C_bar[P + 1, a] += 2 * total(factor * row)
+        if by_s:
+            C_bar[P + 1, a] += 2 * total(factor * row)
         half += s[a] * row
     noise = both * (model.sigma2 + (4 / pi) * half)
 
@@ -101,7 +105,8 @@ def _erf_noise_back(model: Model, work: Workspace, first: int, weight: Lanes, C_
     for a in range(P):
         on_i, on_k, scale = load(scratch, (a, ON_I)), load(scratch, (a, ON_K)), load(scratch, (a, SCALE))
         diagonal = load(scratch, (a, _DIAGONAL)) * scale * scale
-        C_bar[a, a] -= total(diagonal)
+        if a < model.K:
+            C_bar[a, a] -= total(diagonal)
         via_i, via_k = load(scratch, (a, _VIA_I)) - diagonal * on_i, load(scratch, (a, _VIA_K)) - diagonal * on_k
         ii_bar += on_i * via_i
         kk_bar += on_k * via_k
@@ -134,7 +139,7 @@ def _linear_noise_back(model: Model, work: Workspace, first: int, weight: Lanes,
     return linear.gradient_noise(work.fields, model.sigma2, pair, pair, work.scratch)
 
 
-@subroutine
+@inline
 def _noise_back(model: Model, work: Workspace, adjoint: Adjoint, eta: float) -> float:
     """Take the multipliers back through the η² term. Returns its derivative by η."""
     s, P, C_bar = work.fields.s, len(work.fields.C), adjoint.C_bar
@@ -148,19 +153,19 @@ def _noise_back(model: Model, work: Workspace, adjoint: Adjoint, eta: float) -> 
         outputs = gather(s, 0, load(work.pairs, (0, first))) * gather(s, 0, load(work.pairs, (1, first)))
         weight = load(adjoint.weights, 0)
         if model.activation == ERF:
-            noise = _erf_noise_back(model, work, first, eta * weight * outputs, C_bar)
+            noise = _erf_noise_back(model, work, first, eta * weight * outputs, C_bar, adjoint.by_s)
         else:
             noise = _linear_noise_back(model, work, first, eta * weight * outputs, C_bar)
         eta_bar += 2 * total(weight * outputs * noise)
         store(work.noise, 0, eta * weight * noise)
-        for lane in range(lanes):
+        for lane in range(lanes * adjoint.by_s):
             i, k = work.pairs[0, first + lane], work.pairs[1, first + lane]
             C_bar[P + 1, i] += s[k] * work.noise[lane]
             C_bar[P + 1, k] += s[i] * work.noise[lane]
     return eta_bar
 
 
-@subroutine
+@inline
 def _pull_back(model: Model, work: Workspace, adjoint: Adjoint, i: int, eta: float) -> float:
     """Take the multipliers back through student i's η term. Returns its derivative by η."""
     fields, C_bar, pull_bar = work.fields, adjoint.C_bar, adjoint.pull_bar
@@ -204,7 +209,7 @@ def _output_pull_back(model: Model, fields: Fields, i: int, weight: float, C_bar
         C_bar[P, i] += 0.5 * total(share * bend)
 
 
-@subroutine
+@inline
 def _drift_back(
     model: Model, work: Workspace, adjoint: Adjoint, rates: tuple[float, float, float, float], state: Array, out: Array
 ) -> tuple[float, float]:
@@ -247,22 +252,16 @@ def error_gradient(model: Model, clean: Workspace, state: Array, out: Array) -> 
 
 
 @kernel
-def retrace(
-    model: Model, work: Workspace, rates: Rates, stepper: Stepper, tape: Tape, adjoint: Adjoint, gradient: Array
-) -> None:
+def retrace(model: Model, work: Workspace, rates: Rates, tape: Tape, adjoint: Adjoint, gradient: Array) -> None:
     """Take the multipliers back over a tape, adding to gradient: (segments, 2), by η and by γ."""
-    last = STAGES - 2  # the final stage only serves the error estimate
     terms = adjoint.terms
     for n in range(len(tape.states) - 1, -1, -1):
         alpha, step, segment = tape.times[n, 0], tape.times[n, 1], int(tape.times[n, 2])
-        copy(tape.states[n], stepper.states[0])
-        run_stages(model, work, rates, stepper, segment, alpha, step, 0, last)
-        combine(stepper.states[0], step, stepper.drifts, TABLEAU[last], last, stepper.states[last])
         for done in range(1, STAGES):
             stage = STAGES - 1 - done
             combine(adjoint.zero, step, terms, _BACKWARD[done], done, adjoint.stage)
             now = rates_at(rates, segment, alpha + NODES[stage] * step)
-            eta_bar, gamma_bar = _drift_back(model, work, adjoint, now, stepper.states[stage], terms[done])
+            eta_bar, gamma_bar = _drift_back(model, work, adjoint, now, tape.states[n, stage], terms[done])
             gradient[segment, 0] += eta_bar
             gradient[segment, 1] += gamma_bar
         combine(adjoint.zero, 1.0, terms, _ONES, len(_ONES), terms[0])

@@ -2,12 +2,14 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from filelock import FileLock
+from numba.core.compiler_lock import global_compiler_lock
 from platformdirs import user_cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,20 +38,30 @@ def subroutine(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+@contextmanager
+def _numba_config(name: str, value: object) -> Iterator[None]:
+    """Change one of numba's settings for our kernels, and not for the caller's own."""
+    with global_compiler_lock:
+        before = getattr(numba.config, name)
+        setattr(numba.config, name, value)
+        try:
+            yield
+        finally:
+            setattr(numba.config, name, before)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    config: Any = numba.config
-    callers_folder, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE)
-    try:
+    with _numba_config("CACHE_DIR", str(_CACHE)):
         dispatcher: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-    finally:
-        config.CACHE_DIR = callers_folder
     compile_or_load = dispatcher.compile
 
     def compile_once(signature: Any) -> Any:
         # Parallel jobs wait here for the first one, and then load what it compiled.
         _CACHE.mkdir(parents=True, exist_ok=True)
-        with FileLock(_CACHE / f"{function.__module__}.{function.__name__}.lock"):
+        lock = FileLock(_CACHE / f"{function.__module__}.{function.__name__}.lock")
+        # The kernels are in lanes already. Vectorising their short scalar loops costs a quarter more.
+        with _numba_config("LOOP_VECTORIZE", False), lock:
             return compile_or_load(signature)
 
     dispatcher.compile = compile_once

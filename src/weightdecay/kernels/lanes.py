@@ -30,12 +30,18 @@ def padded(count: int) -> int:
     return -(-count // WIDTH) * WIDTH
 
 
-def aligned_zeros(*shape: int, dtype: type = np.float64) -> Array:
-    """Zeros of an 8-byte type that start on a cache line, so that no vector straddles two."""
+def aligned_empty(*shape: int, dtype: type = np.float64) -> Array:
+    """An array of an 8-byte type that starts on a cache line, so that no vector straddles two."""
     size = prod(shape)
-    buffer: Array = np.zeros(size + WIDTH, dtype)
+    buffer: Array = np.empty(size + WIDTH, dtype)
     skip = -buffer.ctypes.data // 8 % WIDTH
     return buffer[skip : skip + size].reshape(shape)
+
+
+def aligned_zeros(*shape: int, dtype: type = np.float64) -> Array:
+    array = aligned_empty(*shape, dtype=dtype)
+    array.fill(0)
+    return array
 
 
 class _Vector(types.Type):

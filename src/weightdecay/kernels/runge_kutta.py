@@ -66,7 +66,7 @@ class Stepper(NamedTuple):
 class Tape(NamedTuple):
     """Room for the steps of one call, which the adjoint retraces."""
 
-    states: Array  # (steps, K + 1, width)
+    states: Array  # (steps, STAGES - 1, K + 1, width): the last stage is the next step's first
     times: Array  # (steps, 3): α, the step and the segment
 
 
@@ -87,14 +87,14 @@ def combine(start: Array, step: float, drifts: Array, weights: Array, count: int
 
 
 @inline
-def copy(source: Array, out: Array) -> None:
+def _copy(source: Array, out: Array) -> None:
     for i in range(len(out)):
         for b in range(0, out.shape[1], WIDTH):
             store(out, (i, b), load(source, (i, b)))
 
 
 @subroutine
-def run_stages(
+def _run_stages(
     model: Model, work: Workspace, rates: Rates, stepper: Stepper,
     segment: int, alpha: float, step: float, first: int, stop: int,
 ) -> None:  # fmt: skip
@@ -175,7 +175,7 @@ def advance(
             now.segment += 1
             first_stage = 0  # the rates may jump here
         if first_stage == 0:
-            run_stages(model, work, rates, stepper, now.segment, now.alpha, 0.0, first_stage, first_stage + 1)
+            _run_stages(model, work, rates, stepper, now.segment, now.alpha, 0.0, first_stage, first_stage + 1)
             first_stage = 1
         # ε_g is linear in the state as it nears zero, so the tolerance has to shrink with it.
         now.tolerance = rtol * min(generalization_error(model, clean, start), 0.1) + _ROUNDING
@@ -184,7 +184,7 @@ def advance(
         reached = stop if now.alpha + 1.01 * step >= stop else now.alpha + step
         step = reached - now.alpha
 
-        run_stages(model, work, rates, stepper, now.segment, now.alpha, step, first_stage, len(NODES))
+        _run_stages(model, work, rates, stepper, now.segment, now.alpha, step, first_stage, len(NODES))
         error = step * _size(stepper, _ERROR) / now.tolerance
         if not error <= 1.0:
             now.step = step * (max(0.85 * error**-0.2, 0.1) if error < np.inf else 0.1)
@@ -204,14 +204,15 @@ def advance(
         if _diverged(model, end):
             return DIVERGED
         if len(tape.states) > 0:
-            copy(start, tape.states[now.taped])
+            for stage in range(STAGES - 1):
+                _copy(states[stage], tape.states[now.taped, stage])
             tape.times[now.taped, 0], tape.times[now.taped, 1], tape.times[now.taped, 2] = now.alpha, step, now.segment
 
         movement = step * _size(stepper, TABLEAU[STAGES - 1]) / now.tolerance
         if now.may_rest and (movement > 100.0 or reached == stop or now.alpha == 0.0):
             now.quiet_below = _QUIET
-        copy(end, start)
-        copy(stepper.drifts[STAGES - 1], stepper.drifts[0])
+        _copy(end, start)
+        _copy(stepper.drifts[STAGES - 1], stepper.drifts[0])
         now.alpha, now.last_step = reached, step
         now.taped += 1
         proposal = step * min(0.85 * error**-0.2, 5.0)

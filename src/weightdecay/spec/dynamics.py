@@ -98,9 +98,9 @@ class Averaged(Dynamics):
         terms = (K * (K + 1) + 14) // 16 * P * P
         return 6 * (1.5e-7 + terms * _SECONDS_PER_TERM[self.activation])
 
-    def integration_seconds(self, eta: float, alpha_end: float) -> float:
+    def steps(self, eta: float, alpha_end: float) -> float:
         fastest_rate = (eta + peak(self.eta_v)) * self.K + 2 * peak(self.gamma)
-        return (200 + alpha_end * fastest_rate / 3) * self.step_seconds()
+        return 200 + alpha_end * fastest_rate / 5
 
 
 class Ode(Averaged):
@@ -116,7 +116,7 @@ class Ode(Averaged):
         return _trajectory_outputs()
 
     def seconds(self) -> float:
-        return 2e-4 + self.integration_seconds(peak(self.eta), self.times()[-1])
+        return 2e-4 + self.steps(peak(self.eta), self.times()[-1]) * self.step_seconds()
 
 
 class MonteCarlo(Dynamics):
@@ -263,11 +263,13 @@ class Optimize(Averaged):
     def dimensions(self) -> Dimensions:
         return {**super().dimensions(), "interval": self.intervals}
 
+    def typical_eta(self) -> float:
+        return max(peak(self.eta), min(self.bounds.eta[1], 3 / self.K) if "eta" in self.controls else 0.0)
+
     def seconds(self) -> float:
-        eta = self.bounds.eta[1] / 2 if "eta" in self.controls else peak(self.eta)
-        one_pass = self.integration_seconds(eta, self.alpha_end)
-        return min(self.max_iterations, 10 * self.intervals * len(self.controls)) * (4 * one_pass + 1e-3)
+        one_pass = (self.steps(self.typical_eta(), self.alpha_end) + self.intervals) * self.step_seconds()
+        return min(self.max_iterations, 50 + 3 * self.intervals * len(self.controls)) * (3 * one_pass + 1e-3)
 
     def working_bytes(self) -> float:
-        steps = 1000 + self.alpha_end * max(self.bounds.eta[1], peak(self.eta)) * self.K
-        return 8 * steps * (self.K + 1) * (self.K + self.teachers + 7)
+        steps = 3 * (self.steps(self.typical_eta(), self.alpha_end) + self.intervals)
+        return 48 * steps * (self.K + 1) * (self.K + self.teachers + 7)  # every stage is kept for the adjoint

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 from .settings import Settings, SettingsError
 
 MAX_NUMBERS = 100_000_000  # in the outputs of one point: 0.8 GB
+MAX_BYTES = 64e9  # estimated, for one point on one core
 MAX_SECONDS = 10_000_000  # estimated, for one point on one core: four months
 
 Result: TypeAlias = dict[str, Any]
@@ -87,8 +88,11 @@ class Run(Settings):
             )
 
     def checked_seconds(self) -> float:
-        """`seconds`, refusing a point that would never end."""
+        """`seconds`, refusing a point that would never end, or not fit in memory."""
         seconds = self.seconds()
         if seconds > MAX_SECONDS:
             raise SettingsError(f"one point would take about {seconds:.0e} s, past the limit of {MAX_SECONDS:.0e} s")
+        if self.working_bytes() > MAX_BYTES:
+            gigabytes = self.working_bytes() / 1e9
+            raise SettingsError(f"one point would need about {gigabytes:,.0f} GB, past the limit of {MAX_BYTES / 1e9:.0f} GB")
         return seconds
