@@ -10,7 +10,7 @@ import pytest
 from scipy import special, stats
 
 from weightdecay.kernels import elementary, sampling
-from weightdecay.kernels.lanes import WIDTH, load, splat, store
+from weightdecay.kernels.lanes import WIDTH, load, store
 
 COUNT = 40_000
 rng = np.random.default_rng(0)
@@ -77,7 +77,7 @@ def test_draws_follow_their_distributions(freedom):
 def first_normals(keys, out):
     stream = np.empty((4, WIDTH), np.uint64)
     for index in range(len(out)):
-        sampling.seed_item(stream, load(keys, 0), splat(index))
+        sampling.seed_item(stream, load(keys, 0), index)
         sampling.fill_normal(stream, out[index], 0, 2)
 
 

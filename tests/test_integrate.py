@@ -43,7 +43,9 @@ def test_escapes_on_time_from_overlaps_of_1e_minus_13(gamma, escape_alpha):
 
 
 @pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="needs extended precision")
-@pytest.mark.parametrize("settings", [{"K": 2, "gamma": 0.002}, {"K": 3, "M": 2, "sigma2": 0.05}, {"K": 3, "gamma": 0.01}])
+@pytest.mark.parametrize(
+    "settings", [{"K": 2, "gamma": 0.002}, {"K": 3, "M": 2, "sigma2": 0.05}, {"K": 3, "gamma": 0.01}]
+)
 def test_tiny_overlaps_escape_as_they_do_in_extended_precision(settings):
     scenario = wd.Scenario(eta=0.5, start_scale=2e-13, **settings)
     (Q, R, T), K = (array.astype(np.longdouble) for array in scenario.overlaps()), scenario.K

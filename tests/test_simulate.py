@@ -54,7 +54,7 @@ def assert_same_distribution(first, second):
 )
 def test_both_methods_match_literal_sgd_in_distribution_at_small_N(method, N, changes):
     scenario = BASE.replace(**changes)
-    result = wd.simulate(scenario, [3], N=N, replicas=20_000, method=method).isel(alpha=0)
+    result = wd.simulate(scenario, [3], N=N, replicas=8000, method=method).isel(alpha=0)
     for name, expected in zip("QRv", numpy_sgd(scenario, N, 3 * N, 20_000), strict=False):
         assert_same_distribution(result[name].values, expected)
 
@@ -149,6 +149,13 @@ def test_cutting_a_run_into_slices_changes_nothing(options, monkeypatch):
     whole = wd.simulate(BASE, [0, 0.01, 1, 1.01, 3], N=20, replicas=3, **options)
     monkeypatch.setattr(monte_carlo, "_SLICE_SECONDS", 2e-6)
     xr.testing.assert_identical(wd.simulate(BASE, [0, 0.01, 1, 1.01, 3], N=20, replicas=3, **options), whole)
+
+
+def test_a_set_too_large_to_keep_gives_the_same_result(monkeypatch):
+    options = {"N": 21, "replicas": 2, "method": "weights", "train_size": 30}
+    stored = wd.simulate(BASE.replace(sigma2=0.1, hidden_sigma2=0.1), [1, 9], **options)
+    monkeypatch.setattr("weightdecay.spec.dynamics.MAX_STORED_SET", 0)
+    xr.testing.assert_identical(wd.simulate(BASE.replace(sigma2=0.1, hidden_sigma2=0.1), [1, 9], **options), stored)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -23,7 +23,11 @@ def diffrax_solver(scenario, alpha, tolerance):
 
     def solve(eta, gamma):
         def drift(t, y, _):
-            now = jnp.interp(t, jnp.array(scenario.gamma.alpha), jnp.array(scenario.gamma.values)) if callable(scenario.gamma) else gamma
+            now = (
+                jnp.interp(t, jnp.array(scenario.gamma.alpha), jnp.array(scenario.gamma.values))
+                if callable(scenario.gamma)
+                else gamma
+            )
             return jnp.hstack(oracle.drift(y[:, :K], y[:, K:], T, eta, now, scenario.sigma2, jnp))
 
         states = diffrax.diffeqsolve(
@@ -99,7 +103,11 @@ def casadi_objective(scenario, alpha_end, intervals, steps):
 
     def mean_square(S):
         scale = 1 / casadi.sqrt(1 + casadi.diag(S))
-        terms = ((2 - (a == b)) * s[a] * s[b] * casadi.asin(S[a, b] * scale[a] * scale[b]) for a in range(P) for b in range(a + 1))
+        terms = (
+            (2 - (a == b)) * s[a] * s[b] * casadi.asin(S[a, b] * scale[a] * scale[b])
+            for a in range(P)
+            for b in range(a + 1)
+        )
         return 2 / np.pi * sum(terms)
 
     d = 1 + casadi.diag(C)
@@ -112,10 +120,17 @@ def casadi_objective(scenario, alpha_end, intervals, steps):
             drift.append(now[0] * F[i, k] - now[1] * C[i, k])
             continue
         on_i, on_k = ((d[b] * C[:, a] - C[i, k] * C[:, b]) / determinant[i, k] for a, b in ((i, k), (k, i)))
-        v = 2 / np.pi / casadi.sqrt(determinant[i, k]) * (scenario.sigma2 + mean_square(C - on_i @ C[i, :] - on_k @ C[k, :]))
+        v = (
+            2
+            / np.pi
+            / casadi.sqrt(determinant[i, k])
+            * (scenario.sigma2 + mean_square(C - on_i @ C[i, :] - on_k @ C[k, :]))
+        )
         drift.append(now[0] * (F[i, k] + F[k, i]) + now[0] ** 2 * v - 2 * now[1] * C[i, k])
     right_side = casadi.Function("drift", [y, now], [casadi.vertcat(*drift)], {"cse": True})
-    step = casadi.Function("step", [y, now], [_runge_kutta(lambda y: right_side(y, now), y, alpha_end / intervals / steps)])
+    step = casadi.Function(
+        "step", [y, now], [_runge_kutta(lambda y: right_side(y, now), y, alpha_end / intervals / steps)]
+    )
     rates = casadi.MX.sym("rates", 2, intervals)
     final = step.fold(intervals * steps)([start[index] for index in upper], casadi.kron(rates, np.ones((1, steps))))
     value = casadi.log(casadi.Function("error", [y], [mean_square(C) / 2])(final))

@@ -56,13 +56,21 @@ def trajectories(rng):
         K, M, eta, end = *rng.integers(2, 7, 2), rng.uniform(0.1, 0.7), rng.integers(1000, 8000)
         gammas = eta * rng.uniform(0, 0.01, 4)
         gamma = wd.Schedule.lines(np.linspace(0, end, 4), gammas) if scheduled else gammas[0]
-        scenario = wd.Scenario(K=K, M=M, eta=eta, gamma=gamma, sigma2=rng.choice([0, 0.05]), start_seed=rng.integers(99))
+        scenario = wd.Scenario(
+            K=K, M=M, eta=eta, gamma=gamma, sigma2=rng.choice([0, 0.05]), start_seed=rng.integers(99)
+        )
         trajectory(f"random trajectory, K = {K}, M = {M}{', scheduled' * scheduled}", scenario, end)
 
 
 def sweep(rng):
     alpha, etas, gammas = np.linspace(0, 2000, 101), np.linspace(0.05, 1, 40), np.linspace(0, 0.02, 25)
-    experiment = {"kind": "ode", **fig1().given(), "alpha": alpha, "keep": ["eps_g"], "sweep": {"eta": etas, "gamma": gammas}}
+    experiment = {
+        "kind": "ode",
+        **fig1().given(),
+        "alpha": alpha,
+        "keep": ["eps_g"],
+        "sweep": {"eta": etas, "gamma": gammas},
+    }
     ours = partial(wd.run, experiment, progress=False)
     reference = wd.run(experiment | {"rtol": 1e-12}, progress=False).eps_g.values.reshape(1000, -1)
     assert accurate(ours().eps_g.values.reshape(1000, -1), reference)
@@ -72,7 +80,11 @@ def sweep(rng):
         solve = jax.jit(jax.vmap(baselines.diffrax_solver(fig1(), alpha, tolerance), (None, 0)))
         return lambda: np.vstack([solve(eta, gammas) for eta in etas])
 
-    enough = next(n for n, tolerance in enumerate(TOLERANCES) if accurate(np.asarray(jax.jit(baselines.diffrax_solver(fig1(), alpha, tolerance))(1.0, 0.0)), reference[-25]))
+    enough = next(
+        n
+        for n, tolerance in enumerate(TOLERANCES)
+        if accurate(np.asarray(jax.jit(baselines.diffrax_solver(fig1(), alpha, tolerance))(1.0, 0.0)), reference[-25])
+    )
     function = next(function for function in map(diffrax, TOLERANCES[enough:]) if accurate(function(), reference))
     report("sweep of 1,000 trajectories", ours, {"vmapped diffrax": function}, rounds=1)
 
@@ -93,7 +105,9 @@ def simulations(rng):
             baselines.jax_sgd(scenario, N, steps, replicas, options.get("train_size")),
         )
         mine, theirs = mine / our_steps / replicas, theirs / steps / replicas
-        print_row(f"{work}, N = {N:,}, a step", duration(mine), "vmapped JAX", duration(theirs), f"{theirs / mine:.1f}x")
+        print_row(
+            f"{work}, N = {N:,}, a step", duration(mine), "vmapped JAX", duration(theirs), f"{theirs / mine:.1f}x"
+        )
     large, small = (partial(wd.simulate, scenario, [1e6 / N], N=N, replicas=8) for N in (10**6, 1000))
     report("overlap chain, N = 1,000,000, a step", large, {"itself at N = 1,000": small}, per=8e6)
 
@@ -132,21 +146,41 @@ def schedules(rng):
 def perceptron(rng):
     decays = np.geomspace(1e-3, 10, 50)
     for N, alpha, replicas in ((200, 0.5, 20), (200, 2, 20), (1000, 1, 2)):
-        experiment = {"kind": "perceptron_monte_carlo", "N": N, "alpha": alpha, "decay": decays, "sigma2": 0.2, "replicas": replicas}
-        others = {f"Ridge ({solver})": partial(baselines.ridge, N, int(alpha * N), decays, 0.2, replicas, solver) for solver in ("svd", "cholesky")}
-        report(f"perceptron, 50 λ, N = {N:,}, α = {alpha}", partial(wd.run, experiment, progress=False), others, per=replicas)
+        experiment = {
+            "kind": "perceptron_monte_carlo",
+            "N": N,
+            "alpha": alpha,
+            "decay": decays,
+            "sigma2": 0.2,
+            "replicas": replicas,
+        }
+        others = {
+            f"Ridge ({solver})": partial(baselines.ridge, N, int(alpha * N), decays, 0.2, replicas, solver)
+            for solver in ("svd", "cholesky")
+        }
+        report(
+            f"perceptron, 50 λ, N = {N:,}, α = {alpha}",
+            partial(wd.run, experiment, progress=False),
+            others,
+            per=replicas,
+        )
 
 
 def nettalk(rng):
     words = training.encode(corpus.parse(made_up_corpus(1000).encode(), "").words)
     ours = partial(learn_words, training.new_network(40, rng), words, np.arange(1000), np.full(1000, 1e-6), 0.002, 0.8)
-    others = {f"PyTorch ({name})": baselines.torch_epoch(words, 0.002, 0.8, 5e-4, name == "sparse") for name in ("dense", "sparse")}
+    others = {
+        f"PyTorch ({name})": baselines.torch_epoch(words, 0.002, 0.8, 5e-4, name == "sparse")
+        for name in ("dense", "sparse")
+    }
     report("NETtalk training, a word", ours, others, per=1000)
 
 
 def two_cores(rng):
     grid = {"eta": {"start": 0.05, "stop": 1, "num": 60}, "gamma": {"stop": 0.02, "num": 50}}
-    sweep = partial(wd.run, {"kind": "ode", "K": 3, "eta": 1, "alpha": {"stop": 2000, "num": 101}, "sweep": grid}, progress=False)
+    sweep = partial(
+        wd.run, {"kind": "ode", "K": 3, "eta": 1, "alpha": {"stop": 2000, "num": 101}, "sweep": grid}, progress=False
+    )
     for work, function in (("sweep", sweep), ("replicas", partial(wd.simulate, fig1(), [1000]))):
 
         def on_two(function=function):

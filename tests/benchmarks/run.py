@@ -1,6 +1,6 @@
 """Every benchmark, as Markdown tables. Linux only, since it pins itself to cores.
 
-    python tests/benchmarks/run.py [ratios|features|growth|workflow] [--only PART ...] [--seed N]
+python tests/benchmarks/run.py [ratios|features|growth|workflow] [--only PART ...] [--seed N]
 """
 
 import argparse

@@ -41,9 +41,9 @@ def uniform(stream: Array) -> Lanes:
 
 
 @subroutine
-def seed_item(stream: Array, key: Bits, index: Lanes) -> None:
+def seed_item(stream: Array, key: Bits, index: int) -> None:
     """Start the stream of item number `index` in the collection that `key` names."""
-    counter = key + ((as_bits(index + 2.0**52) << 12) >> 10) * _GOLDEN
+    counter = key + np.uint64(4 * index) * _GOLDEN
     for word in range(4):
         counter += _GOLDEN
         z = (counter ^ (counter >> 30)) * _MIX[0]

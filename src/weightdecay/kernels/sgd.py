@@ -1,10 +1,13 @@
-"""On-line gradient descent at finite N, Saad and Rattray's Eq. (2), with a replica in each lane.
+"""On-line gradient descent at finite N, Saad and Rattray's Eq. (2).
 
 Literal SGD and the overlap chain are the same update in different coordinates. Literal SGD keeps
 all N. The chain keeps an orthonormal frame for the span of the teachers and the students. A
 Gaussian input is normal along that frame, and leaves it in one new direction, by a χ-distributed
 length. After each update the frame is turned so that this direction can be dropped. No
 covariance is ever factorised, so nothing goes wrong when it becomes singular.
+
+A vector is a (D, WIDTH) array. In the chain each lane is a replica. In literal SGD the lanes hold
+consecutive coordinates of one replica, and every scalar is repeated across them.
 """
 
 from typing import NamedTuple
@@ -13,7 +16,21 @@ import numpy as np
 
 from .activations import response
 from .jit import inline, kernel, subroutine
-from .lanes import Array, Lanes, add_to, copysign, floor, load, maximum, minimum, splat, sqrt, store, where
+from .lanes import (
+    Array,
+    Lanes,
+    add_to,
+    copysign,
+    first_lane,
+    load,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    total,
+    where,
+)
 from .model import Model, Rates, rates_at
 from .sampling import chi, fill_normal, fill_signs, seed_item, uniform
 
@@ -24,71 +41,87 @@ class Task(NamedTuple):
     N: int
     inputs: int  # CHAIN, GAUSSIAN or BINARY
     train_size: int  # 0 for a fresh example every time
-    B: Array  # (M, N), or (M, M) in the chain's frame
+    B: Array  # (M, D, WIDTH), or (M, M, WIDTH) in the chain's frame
     v_teacher: Array  # (M,)
+    last_row: Array  # (WIDTH,): 1 for a coordinate, and 0 for padding
 
 
 class Replicas(NamedTuple):
     """With mini-batches, J and v have K more rows, which sum the batch's update."""
 
-    J: Array  # (rows, D, WIDTH), where D is N, or M + rows + 1 in the chain's frame
+    J: Array  # (rows, D, WIDTH), with D = M + rows + 1 in the chain's frame
     v: Array  # (rows, WIDTH): output weights
-    example: Array  # (D + M + 2, WIDTH): the input, then its noises
-    units: Array  # (K, 2, WIDTH): g and g' on that example
+    example: Array  # (D + M + 2, WIDTH): the input, its label, and room for noises
+    training_set: Array  # (train_size, D + 1, WIDTH), or empty if its examples are drawn anew each time
+    units: Array  # (K, 2, WIDTH): g and g' on the example
     stream: Array  # (4, WIDTH)
     example_stream: Array  # (4, WIDTH)
-    set_key: Array  # (WIDTH,): names each replica's training set
+    set_key: Array  # (WIDTH,): names the training set
     escape_alpha: Array  # (WIDTH,): infinite until a replica escapes
     largest: Array  # (WIDTH,): the largest squared weight seen, or infinity after a NaN
 
 
 @inline
-def _dot(J: Array, i: int, example: Array) -> Lanes:
-    a = b = c = d = splat(0.0)  # four sums, since one would wait on itself
-    D = J.shape[1]
-    for r in range(0, D - 3, 4):
-        a += load(J, (i, r)) * load(example, r)
-        b += load(J, (i, r + 1)) * load(example, r + 1)
-        c += load(J, (i, r + 2)) * load(example, r + 2)
-        d += load(J, (i, r + 3)) * load(example, r + 3)
+def _dot(task: Task, vectors: Array, i: int, other: Array) -> Lanes:
+    a = b = c = d = splat(0.0)
+    D = vectors.shape[1]
+    if task.inputs == CHAIN:
+        for r in range(D):
+            a += load(vectors, (i, r)) * load(other, r)
+        return a
+    for r in range(0, D - 3, 4):  # four sums, since one would wait on itself
+        a += load(vectors, (i, r)) * load(other, r)
+        b += load(vectors, (i, r + 1)) * load(other, r + 1)
+        c += load(vectors, (i, r + 2)) * load(other, r + 2)
+        d += load(vectors, (i, r + 3)) * load(other, r + 3)
     for r in range(D & -4, D):
-        a += load(J, (i, r)) * load(example, r)
-    return (a + b) + (c + d)
+        a += load(vectors, (i, r)) * load(other, r)
+    return splat(total((a + b) + (c + d)))
 
 
 @inline
-def _teacher_dot(B: Array, n: int, vector: Array) -> Lanes:
-    a = b = splat(0.0)
-    D = B.shape[1]
-    for r in range(0, D - 1, 2):
-        a += B[n, r] * load(vector, r)
-        b += B[n, r + 1] * load(vector, r + 1)
-    return a + b + B[n, D - 1] * load(vector, D - 1) if D % 2 else a + b
+def _noise(task: Task, variance: float, normal: Lanes) -> Lanes:
+    return np.sqrt(variance) * (normal if task.inputs == CHAIN else splat(first_lane(normal)))
 
 
-@subroutine
-def _present(model: Model, task: Task, replicas: Replicas, stream: Array) -> Lanes:
-    """Draw an example from the stream, fill `units`, and return the label minus the output."""
-    D, example = replicas.J.shape[1], replicas.example
+@inline
+def _draw(model: Model, task: Task, D: int, stream: Array, example: Array) -> None:
+    """An input and its label."""
     noises = 1 + model.M if model.hidden_sigma2 > 0.0 else 1
     if task.inputs == BINARY:
         fill_signs(stream, example, D)
     fill_normal(stream, example, D * (task.inputs == BINARY), D + noises)
-    if task.inputs == CHAIN:
-        store(example, D - 1, chi(stream, task.N - (D - 1), load(example, D - 1)))
+    last = load(example, D - 1)
+    store(
+        example, D - 1, chi(stream, task.N - (D - 1), last) if task.inputs == CHAIN else last * load(task.last_row, 0)
+    )
 
-    error = np.sqrt(model.sigma2) * load(example, D)
+    label = _noise(task, model.sigma2, load(example, D))
     for n in range(model.M):
-        field = _teacher_dot(task.B, n, example)
+        field = _dot(task, task.B, n, example)
         if model.hidden_sigma2 > 0.0:
-            field += np.sqrt(model.hidden_sigma2) * load(example, D + 1 + n)
-        error += task.v_teacher[n] * response(model.teacher_activation, field)[0]
+            field += _noise(task, model.hidden_sigma2, load(example, D + 1 + n))
+        label += task.v_teacher[n] * response(model.teacher_activation, field)[0]
+    store(example, D, label)
+
+
+@subroutine
+def _draw_item(model: Model, task: Task, replicas: Replicas, index: int) -> None:
+    """Example number `index` of the training set, which is the same every time."""
+    seed_item(replicas.example_stream, load(replicas.set_key, 0), index)
+    _draw(model, task, replicas.J.shape[1], replicas.example_stream, replicas.example)
+
+
+@inline
+def _miss(model: Model, task: Task, replicas: Replicas, example: Array) -> Lanes:
+    """Fill `units`, and return the label minus the student's output."""
+    miss = load(example, replicas.J.shape[1])
     for i in range(model.K):
-        value, slope = response(model.activation, _dot(replicas.J, i, example))
+        value, slope = response(model.activation, _dot(task, replicas.J, i, example))
         store(replicas.units, (i, 0), value)
         store(replicas.units, (i, 1), slope)
-        error -= load(replicas.v, i) * value
-    return error
+        miss -= load(replicas.v, i) * value
+    return miss
 
 
 @inline
@@ -123,16 +156,21 @@ def _update(model: Model, task: Task, replicas: Replicas, rates: tuple[float, fl
     # A single example moves the weights at once. A batch gathers its update in the spare rows.
     target, shrink, shrink_v = (0, kept, kept_v) if model.batch == 1 else (K, 1.0, 1.0)
     for _ in range(model.batch):
-        stream = replicas.stream
-        if task.train_size > 0:
-            stream = replicas.example_stream
-            seed_item(stream, load(replicas.set_key, 0), floor(uniform(replicas.stream) * task.train_size))
-        error = _present(model, task, replicas, stream) * per_example
+        example = replicas.example
+        if task.train_size == 0:
+            _draw(model, task, J.shape[1], replicas.stream, example)
+        else:
+            index = int(first_lane(uniform(replicas.stream)) * task.train_size)
+            if len(replicas.training_set) > 0:
+                example = replicas.training_set[index]
+            else:
+                _draw_item(model, task, replicas, index)
+        miss = _miss(model, task, replicas, example) * per_example
         for i in range(K):
-            push = eta * error * load(v, i) * load(replicas.units, (i, 1))
+            push = eta * miss * load(v, i) * load(replicas.units, (i, 1))
             for r in range(J.shape[1]):
-                store(J, (target + i, r), shrink * load(J, (target + i, r)) + push * load(replicas.example, r))
-            store(v, target + i, shrink_v * load(v, target + i) + eta_v * error * load(replicas.units, (i, 0)))
+                store(J, (target + i, r), shrink * load(J, (target + i, r)) + push * load(example, r))
+            store(v, target + i, shrink_v * load(v, target + i) + eta_v * miss * load(replicas.units, (i, 0)))
         if task.inputs == CHAIN:
             _drop_last_direction(J, model.M)
     for i in range(target):
@@ -150,12 +188,12 @@ def _observe(model: Model, task: Task, replicas: Replicas, state: Array) -> tupl
     gap, largest = splat(0.0), load(replicas.largest, 0)
     for i in range(K):
         for k in range(i + 1):
-            overlap = _dot(J, i, J[k])
+            overlap = _dot(task, J, i, J[k])
             store(state, (i, k), overlap)
             store(state, (k, i), overlap)
         low, high = splat(np.inf), splat(-np.inf)
         for n in range(model.M):
-            overlap = _teacher_dot(task.B, n, J[i])
+            overlap = _dot(task, task.B, n, J[i])
             store(state, (i, K + n), overlap)
             store(state, (K, K + n), task.v_teacher[n])
             low, high = minimum(low, overlap), maximum(high, overlap)
@@ -198,9 +236,19 @@ def train(
 
 
 @kernel
+def fill_training_set(model: Model, task: Task, replicas: Replicas, first: int, stop: int) -> None:
+    for index in range(first, stop):
+        _draw_item(model, task, replicas, index)
+        for r in range(replicas.training_set.shape[1]):
+            store(replicas.training_set, (index, r), load(replicas.example, r))
+
+
+@kernel
 def add_training_error(model: Model, task: Task, replicas: Replicas, first: int, stop: int, out: Array) -> None:
     """Add ½(label - output)² over examples `first` to `stop` - 1 of the set to out: (WIDTH,)."""
+    stored = len(replicas.training_set) > 0
     for index in range(first, stop):
-        seed_item(replicas.example_stream, load(replicas.set_key, 0), splat(index))
-        error = _present(model, task, replicas, replicas.example_stream)
-        add_to(out, 0, 0.5 * error * error)
+        if not stored:
+            _draw_item(model, task, replicas, index)
+        miss = _miss(model, task, replicas, replicas.training_set[index] if stored else replicas.example)
+        add_to(out, 0, 0.5 * miss * miss)

@@ -13,7 +13,8 @@ from .schedule import peak
 from .settings import Settings, SettingsError
 
 MAX_DYNAMIC_UNITS = 128
-MAX_WEIGHTS = 20_000_000  # of one replica in literal SGD; eight replicas then take 1.3 GB
+MAX_WEIGHTS = 100_000_000  # of one replica in literal SGD
+MAX_STORED_SET = 50_000_000  # numbers in a training set that is kept in memory: 0.4 GB
 _SECONDS_PER_TERM = {"erf": 3e-9, "linear": 3e-10, "relu": 8e-7}
 
 SAAD_RATTRAY = "D. Saad and M. Rattray, Learning with Regularizers in Multi-layer Neural Networks"
@@ -175,22 +176,32 @@ class MonteCarlo(Dynamics):
     def dimensions(self) -> Dimensions:
         return {"replica": self.replicas, **super().dimensions()}
 
+    def block_size(self) -> int:
+        """The replicas that one thread runs together."""
+        return 8 if self.method == "overlaps" else 1
+
+    def stored_examples(self) -> int:
+        """A set that is too large to keep is drawn again from its seeds, with the same result."""
+        return self.train_size if self.train_size and self.train_size * (self.N + 16) <= MAX_STORED_SET else 0
+
     def threads(self) -> int:
-        return -(-self.replicas // 8)
+        return -(-self.replicas // self.block_size())
 
     def seconds_per_example(self) -> float:
-        """For one block of eight replicas."""
-        turning = self.rows() ** 3 if self.method == "overlaps" else 0
-        return 1e-7 + 1e-9 * (
-            self.coordinates() * (5 + self.K + self.teachers) + 15 * (self.K + self.teachers) + turning
-        )
+        """For one block."""
+        P, turning = self.K + self.teachers, self.rows() ** 3 if self.method == "overlaps" else 0
+        return 1e-7 + 1e-9 * (self.coordinates() * self.block_size() / 8 * (5 + P) + 15 * P + turning)
 
     def seconds(self) -> float:
         examples = self.times()[-1] * self.N * self.batch + (self.train_size or 0) * len(self.times())
-        return self.threads() * (5e-4 + examples * self.seconds_per_example())
+        return self.threads() * (3e-4 + examples * self.seconds_per_example())
 
     def working_bytes(self) -> float:
-        return 8.0 * self.coordinates() * (8 * (self.rows() + 1) + 3 * (self.K + self.teachers))
+        P = self.K + self.teachers
+        recorded = 8 * len(self.times()) * (self.K + 1) * P
+        return 8.0 * (
+            recorded + (self.coordinates() + 16) * (self.block_size() * self.rows() + 4 * P + self.stored_examples())
+        )
 
 
 class Bounds(Settings):
@@ -243,7 +254,9 @@ class Optimize(Averaged):
     controls: Annotated[tuple[Literal["eta", "gamma"], ...], BeforeValidator(_as_controls)] = Field(
         ("gamma",), description="what to optimise; `gamma`, `eta` or both, from the scenario's own values"
     )
-    bounds: Annotated[Bounds, BeforeValidator(_as_bounds)] = Field(Bounds(), description="bounds; `{gamma: [low, high], eta: [low, high]}`")
+    bounds: Annotated[Bounds, BeforeValidator(_as_bounds)] = Field(
+        Bounds(), description="bounds; `{gamma: [low, high], eta: [low, high]}`"
+    )
     alpha: Grid | None = Field(None, description="times at which to record; 301 across the window if not given")
     guess_seed: Seed = Field(0, description="seed of the first guess; any but 0 perturbs it at random")
     max_iterations: Annotated[Integer, within(1)] = Field(3000, description="iterations after which to give up")

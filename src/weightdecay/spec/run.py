@@ -94,5 +94,7 @@ class Run(Settings):
             raise SettingsError(f"one point would take about {seconds:.0e} s, past the limit of {MAX_SECONDS:.0e} s")
         if self.working_bytes() > MAX_BYTES:
             gigabytes = self.working_bytes() / 1e9
-            raise SettingsError(f"one point would need about {gigabytes:,.0f} GB, past the limit of {MAX_BYTES / 1e9:.0f} GB")
+            raise SettingsError(
+                f"one point would need about {gigabytes:,.0f} GB, past the limit of {MAX_BYTES / 1e9:.0f} GB"
+            )
         return seconds

@@ -35,7 +35,12 @@ def run_experiment(
     with tqdm(total=total, bar_format=BAR, disable=not progress, leave=False) as bar:
         for name in catalog.with_sources(""):
             batches = compute_points(
-                catalog, name, sorted(wanted[name]), earlier, threads, lambda share: bar.update(min(share, total - bar.n))
+                catalog,
+                name,
+                sorted(wanted[name]),
+                earlier,
+                threads,
+                lambda share: bar.update(min(share, total - bar.n)),
             )
             for batch in batches if name else ():
                 earlier.update(batch.by_key())
