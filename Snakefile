@@ -17,7 +17,6 @@ if PROJECT:
         default_target: True
         input:
             PROJECT.files_of("all"),
-            REPORTED,
 
     rule studies:
         """The questions that the papers leave open."""

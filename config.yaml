@@ -62,13 +62,14 @@ experiments:
     sweep:
       K: [2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 17, 20, 25, 30, 40, 50, 70, 100, 1000]
 
-  fig2_slopes: # the escape rate near γ = 0, with an η so small that η² plays no part
+  fig2_slopes: # near γ = 0, with an η so small that η² plays no part
     kind: fixed_point
     eta: 1e-12
     keep: [escape_rate, eps_g, R_own, Q_own, Q_other]
     sweep:
       K: [2, 3, 5, 10, 20, 50, 100, 1000]
       gamma: [1e-19, 2e-19]
+      phase: [symmetric, specialized]
 
   fig2_critical:
     kind: critical_decay
@@ -252,14 +253,14 @@ experiments:
 
   nonlinear_decay:
     kind: nonlinear
-    K: 2
     N: 10
+    p: 100
     relative_decay: true
-    decay: [0, 0.5, 1, 1.5, 2, 3]
-    replicas: 200
+    decay: [0, 0.25, 0.5, 1, 1.5, 2.5]
+    replicas: 400
     keep: [F]
     sweep:
-      p: [100, 400]
+      K: [1, 2]
       sigma2: [1e-5, 1e-3, 0.03]
 
   # ---- snakemake nettalk ----

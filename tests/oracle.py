@@ -1,5 +1,7 @@
 """Plain NumPy versions of the model that share no code with the package."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.integrate import solve_ivp
 from scipy.special import erf
@@ -48,7 +50,7 @@ def trajectory(Q, R, T, eta, gamma, sigma2, alpha, knots=(), rtol=1e-12, atol=1e
     K = len(Q)
     state, errors, alpha = np.hstack([Q, R]).ravel(), [], np.asarray(alpha, float)
     edges = [0.0, *(knot for knot in knots if 0 < knot < alpha[-1]), alpha[-1]]
-    for start, stop in zip(edges, edges[1:], strict=False):
+    for start, stop in pairwise(edges):
 
         def right_side(t, y, last=np.nextafter(stop, 0)):  # noqa: B008
             rates = [float(rate(min(t, last))) if callable(rate) else rate for rate in (eta, gamma)]

@@ -14,20 +14,40 @@ FIG6_BOUNDS = {"gamma": (-0.2, 0.2), "eta": (0, 4)}
 
 
 @given(
-    st.integers(1, 5), st.integers(1, 5), st.sampled_from(["erf", "linear"]),
-    st.sampled_from([["gamma"], ["eta"], ["eta", "gamma"]]), st.booleans(), st.integers(0, 1000),
-)  # fmt: skip
+    st.integers(1, 5),
+    st.integers(1, 5),
+    st.sampled_from(["erf", "linear"]),
+    st.sampled_from([["gamma"], ["eta"], ["eta", "gamma"]]),
+    st.booleans(),
+    st.integers(0, 1000),
+)
 def test_adjoint_matches_finite_differences(K, M, activation, controls, everything, seed):
     rng = np.random.default_rng(seed)
     extras = {
-        "sigma2": 0.1, "hidden_sigma2": 0.2, "batch": 2, "eta_v": wd.Schedule.lines([0, 3], [0.3, 0.1]), "gamma_v": 0.02,
-        "v0": rng.uniform(-1, 1, K), "v_teacher": rng.uniform(0.5, 1.5, M), "T": "correlated",
-    }  # fmt: skip
+        "sigma2": 0.1,
+        "hidden_sigma2": 0.2,
+        "batch": 2,
+        "eta_v": wd.Schedule.lines([0, 3], [0.3, 0.1]),
+        "gamma_v": 0.02,
+        "v0": rng.uniform(-1, 1, K),
+        "v_teacher": rng.uniform(0.5, 1.5, M),
+        "T": "correlated",
+    }
     run = Optimize(
-        K=K, M=M, activation=activation, start="drawn", start_N=20, start_seed=seed, **(extras if everything else {}),
-        eta=wd.Schedule.lines([0, 2.5], [0.3, 0.1]), gamma=wd.Schedule.steps([0, 0.7], [0.05, -0.01]),
-        alpha_end=4, intervals=3, controls=controls, rtol=1e-11,
-    )  # fmt: skip
+        K=K,
+        M=M,
+        activation=activation,
+        start="drawn",
+        start_N=20,
+        start_seed=seed,
+        **(extras if everything else {}),
+        eta=wd.Schedule.lines([0, 2.5], [0.3, 0.1]),
+        gamma=wd.Schedule.steps([0, 0.7], [0.05, -0.01]),
+        alpha_end=4,
+        intervals=3,
+        controls=controls,
+        rtol=1e-11,
+    )
     final_error = FinalError(run)
     values, direction = rng.uniform(0.05, 0.3, (len(controls), 3)), rng.standard_normal((len(controls), 3))
     difference = (final_error(values + 1e-5 * direction)[0] - final_error(values - 1e-5 * direction)[0]) / 2e-5

@@ -88,10 +88,26 @@ def test_any_value_is_either_accepted_or_refused_in_words(kind, value):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("0.001", "1e-3"), ("0.001", "1.0E-03"), ("0.5", ".5"), ("0.5", "'0.5'"), ("0.5", "+5e-1"), ("100.0", "1e2"), ("[0.0,", "[-0.0,"),
-     ("K: 10", "K: 10.0"), ("K: 10", "K: 010"), ("K: 10", "K: 1e1"), ("\n", "\r\n"), ("\n", "  # é\n"), ("experiments", "\ufeffexperiments"),
-     ("experiments", "---\nexperiments"), ("0.0, 0.001", "0.001, 0"), ("[0.0, 0.001]", "{stop: 1e-3, num: 2}"), ("[0.0, 0.001]", "[0,0.001]")],
-)  # fmt: skip
+    [
+        ("0.001", "1e-3"),
+        ("0.001", "1.0E-03"),
+        ("0.5", ".5"),
+        ("0.5", "'0.5'"),
+        ("0.5", "+5e-1"),
+        ("100.0", "1e2"),
+        ("[0.0,", "[-0.0,"),
+        ("K: 10", "K: 10.0"),
+        ("K: 10", "K: 010"),
+        ("K: 10", "K: 1e1"),
+        ("\n", "\r\n"),
+        ("\n", "  # é\n"),
+        ("experiments", "\ufeffexperiments"),
+        ("experiments", "---\nexperiments"),
+        ("0.0, 0.001", "0.001, 0"),
+        ("[0.0, 0.001]", "{stop: 1e-3, num: 2}"),
+        ("[0.0, 0.001]", "[0,0.001]"),
+    ],
+)
 def test_other_spellings_name_the_same_points(keys_of, old, new):
     assert keys_of(CLEAN.replace(old, new)) == keys_of(CLEAN)
 

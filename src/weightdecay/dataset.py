@@ -30,7 +30,9 @@ def _template(
 def dataset_of(run: Run, result: Result) -> xr.Dataset:
     """The Dataset of a single point."""
     outputs = run.outputs()
-    values = {name: np.require(result[name], variable(name, output).dtype, "CW") for name, output in outputs.items()}
+    values = {
+        name: np.require(result[name], variable(name, output).dtype, ["C", "W"]) for name, output in outputs.items()
+    }
     dataset = _template(type(run), tuple(outputs.items()), tuple(run.dimensions().items())).copy(data=values)
     dataset.attrs = global_attributes(type(run), {"kind": run.kind, **run.model_dump(mode="json")})
     labels = [name for name, output in outputs.items() if output.is_coordinate]

@@ -1,6 +1,6 @@
 """Every benchmark, as Markdown tables. Linux only, since it pins itself to cores.
 
-python tests/benchmarks/run.py [ratios|features|growth|workflow] [--only PART ...] [--seed N]
+python tests/benchmarks/run.py [ratios|features|growth|whole_runs] [--only PART ...] [--seed N]
 """
 
 import argparse
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from timing import on_cores
 
-TABLES = ["ratios", "features", "growth", "workflow"]
+TABLES = ["ratios", "features", "growth", "whole_runs"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

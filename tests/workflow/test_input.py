@@ -9,7 +9,16 @@ import pytest
 from cases import made_up_corpus
 from runner import SCAN
 
-TYPED = "experiments:\n  été-1.b:\n    kind: ode\n    K: 2\n    eta: .5\n    alpha: [1e1]\n    sweep:\n      gamma: [1e-3, 0]\n"
+TYPED = """\
+experiments:
+  été-1.b:
+    kind: ode
+    K: 2
+    eta: .5
+    alpha: [1e1]
+    sweep:
+      gamma: [1e-3, 0]
+"""
 NETTALK = {"kind": "nettalk", "target": "nettalk", "words": 50, "test_words": 20, "epochs": 2}
 
 

@@ -21,8 +21,9 @@ def _never_helps(data: xr.Dataset, values: xr.DataArray, what: str) -> Finding:
     best = gains.isel(gains.argmax(...))
     if best <= 0:
         return Finding(data, True, f"{what} never falls")
-    scenario = f"K = {int(best.K)}, M = {int(best.M)}, σ² = {float(best.sigma2):g}, η = {float(best.eta):g}, γ = {float(best.gamma):g}"
-    return Finding(data, best < _NOTICEABLE, f"{what} falls by up to {float(best):.1%} ({scenario})")
+    symbols = {"K": "K", "M": "M", "sigma2": "σ²", "eta": "η", "gamma": "γ"}
+    scenario = ", ".join(f"{symbol} = {float(best[key]):g}" for key, symbol in symbols.items())
+    return Finding(data, best < _NOTICEABLE, f"{what} falls by up to {float(best):.2%} ({scenario})")
 
 
 def check(
@@ -41,9 +42,11 @@ def check(
     run = fig4_ode.isel(point=0).sel(gamma=[0, 0.003])
     before_escape = run.eps_g.sel(alpha=0.7 * run.escape_alpha, method="nearest")
     yield Claim(
-        "III C", "With noise, decay slightly raises the error on the plateau; γ = 0 against 0.003", "order",
+        "III C",
+        "With noise, decay slightly raises the error on the plateau; γ = 0 against 0.003",
+        "order",
         [_rises(fixed_points, plateau, "ε_g"), _rises(fig4_ode, before_escape, "ε_g")],
-    )  # fmt: skip
+    )
 
     final = fixed_decay.eps_g.isel(alpha=-1)
     for where, name, rates in (
@@ -51,13 +54,17 @@ def check(
         ("III C", "intermediate η (0.5 and 0.7)", slice(0.3, None)),
     ):
         yield Claim(
-            where, f"At {name}, no fixed decay helps in the long run or speeds up learning", "1%",
+            where,
+            f"At {name}, no fixed decay helps in the long run or speeds up learning",
+            "1%",
             [
-                _never_helps(fixed_decay, final.sel(eta=rates, point=final.sigma2 == 0), "without noise, the final ε_g"),
+                _never_helps(
+                    fixed_decay, final.sel(eta=rates, point=final.sigma2 == 0), "without noise, the final ε_g"
+                ),
                 _never_helps(fixed_decay, final.sel(eta=rates, point=final.sigma2 > 0), "with noise, the final ε_g"),
                 _never_helps(fixed_decay, fixed_decay.escape_alpha.sel(eta=rates), "the time to escape"),
             ],
-        )  # fmt: skip
+        )
 
     mean, error = mean_and_error(recycled_check.eps_g.isel(alpha=-1))
     computed = f"ε_g = {listed(mean)} (± {listed(error, '.1g')}) for γ = {listed(mean.gamma)}"

@@ -42,9 +42,13 @@ def check(nettalk_sizes: xr.Dataset, nettalk_decays: xr.Dataset) -> Iterator[Cla
     usual = nettalk_sizes.final_squared_error.isel(decay=-1, drop=True).mean("seed")
     changes = nettalk_decays.final_squared_error.mean("seed") / usual - 1
     yield Claim(
-        "6", "λ = 0.00005 and 0.0001 give basically the same curves", "5%",
+        "6",
+        "λ = 0.00005 and 0.0001 give basically the same curves",
+        "5%",
         [
-            Finding(nettalk_decays, abs(change).max() < 0.05, f"{listed(change, '+.1%')} at λ = {float(change.decay):.5f}")
+            Finding(
+                nettalk_decays, abs(change).max() < 0.05, f"{listed(change, '+.1%')} at λ = {float(change.decay):.5f}"
+            )
             for change in changes.transpose("decay", ...)
         ],
-    )  # fmt: skip
+    )

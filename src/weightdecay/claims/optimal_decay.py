@@ -48,12 +48,14 @@ def _small_rates(data: xr.Dataset) -> Iterator[Claim]:
             for start, stop in ((0, 0.25), (0.25, 1))
         )
         yield Claim(
-            "IV, V", f"At small η, the best γ on the plateau is very small or negative: {name}", "γ < 0.01 η",
+            "IV, V",
+            f"At small η, the best γ on the plateau is very small or negative: {name}",
+            "γ < 0.01 η",
             [
                 Finding(data, values.mean() < 0.01 * data.attrs["eta"], f"mean γ {float(values.mean()):+.2g} in {part}")
                 for values, part in ((early, "its first quarter"), (late, "the rest"))
             ],
-        )  # fmt: skip
+        )
     yield Claim(
         "IV",
         "At small η, the best γ goes to zero after the plateau; the same three cases",
@@ -63,9 +65,14 @@ def _small_rates(data: xr.Dataset) -> Iterator[Claim]:
 
 
 def check(
-    small_rate_control: xr.Dataset, fig5_control: xr.Dataset, fig6_eta: xr.Dataset, fig6_control: xr.Dataset,
-    optimal_rates: xr.Dataset, optimal_rates_control: xr.Dataset, late_control: xr.Dataset,
-) -> Iterator[Claim]:  # fmt: skip
+    small_rate_control: xr.Dataset,
+    fig5_control: xr.Dataset,
+    fig6_eta: xr.Dataset,
+    fig6_control: xr.Dataset,
+    optimal_rates: xr.Dataset,
+    optimal_rates_control: xr.Dataset,
+    late_control: xr.Dataset,
+) -> Iterator[Claim]:
     yield from _small_rates(small_rate_control)
     shortens, by = "a positive γ shortens the plateau", "5% sooner"
     yield Claim("Fig. 5", f"At η = 0.7, K = 3, M = 2, {shortens}", by, _shortens(fig5_control, fig5_control))
@@ -85,12 +92,14 @@ def check(
     )
     with_decay, without = _final(fig5_control.eps_g), _final(rates.eps_g)
     yield Claim(
-        "IV", "Decay can beat the best gradient descent without it", "order",
+        "IV",
+        "Decay can beat the best gradient descent without it",
+        "order",
         [
             Finding(fig5_control, with_decay < without, f"ε_g = {with_decay:.2g} with γ(α) at η = 0.7"),
             Finding(optimal_rates, with_decay < without, f"{without:.2g} with the best η(α)"),
         ],
-    )  # fmt: skip
+    )
     for point, name in ((1, "realizable learning"), (2, "noisy, over-realizable learning")):
         yield Claim(
             "IV",
@@ -113,7 +122,8 @@ def check(
     )
     yield Claim("Fig. 6(b)", f"With noise, {shortens}", by, _shortens(fig6_control, fig6_control))
     long = optimal_rates_control.isel(point=3)
-    computed = f"ε_g falls by {1 - 1 / _gain(long):.1%} at α = {float(long.alpha_end):g}, after {1 - 1 / _gain(fig6_control):.0%} at {fig6_control.attrs['alpha_end']:g}"
+    windows = ((fig6_control, fig6_control.attrs["alpha_end"]), (long, float(long.alpha_end)))
+    computed = ", ".join(f"ε_g falls by {1 - 1 / _gain(run):.1%} at α = {end:g}" for run, end in windows)
     yield Claim(
         "IV, V",
         "With noise, the best decay gains nothing asymptotically",
@@ -123,10 +133,16 @@ def check(
 
     gains = 1 - (late_control.eps_g / late_control.eps_g_baseline).isel(alpha=-1)
     yield Claim(
-        "V", "After specialization, a positive decay never helps", "5%",
+        "V",
+        "After specialization, a positive decay never helps",
+        "5%",
         [
-            Finding(late_control, gain < 0.05, f"ε_g falls by {float(gain):.1%} at K = {int(gain.K)}, M = 2, σ² = {float(gain.sigma2):g}")
+            Finding(
+                late_control,
+                gain < 0.05,
+                f"ε_g falls by {float(gain):z.1%} at K = {int(gain.K)}, M = 2, σ² = {float(gain.sigma2):g}",
+            )
             for row in gains
             for gain in row
         ],
-    )  # fmt: skip
+    )

@@ -20,9 +20,11 @@ def _plateau(fig1_ode: xr.Dataset, fig3_ode: xr.Dataset, fixed_points: xr.Datase
         for name, key in {"ε_g": "eps_g", "R": "R_own", "Q": "Q_own", "C": "Q_other"}.items()
     }
     yield Claim(
-        "III", "γ = 0.005 barely moves the symmetric point or its error", "5%",
+        "III",
+        "γ = 0.005 barely moves the symmetric point or its error",
+        "5%",
         [Finding(fixed_points, abs(change) < 0.05, f"{name} {change:+.1%}") for name, change in changes.items()],
-    )  # fmt: skip
+    )
     escapes = fig3_ode.escape_alpha.sel(gamma=[0, 0.005])
     yield Claim(
         "III",
@@ -62,8 +64,9 @@ def _plateau(fig1_ode: xr.Dataset, fig3_ode: xr.Dataset, fixed_points: xr.Datase
 def _small_eta(
     formulas: xr.Dataset, at_K3: xr.Dataset, fig2_slopes: xr.Dataset, fig2_critical: xr.Dataset
 ) -> Iterator[Claim]:
-    numerical = fig2_slopes.isel(gamma=0)
-    slopes = fig2_slopes.differentiate("gamma").isel(gamma=0) * fig2_slopes.attrs["eta"]
+    symmetric = fig2_slopes.sel(phase="symmetric")
+    numerical = symmetric.isel(gamma=0)
+    slopes = symmetric.differentiate("gamma").isel(gamma=0) * fig2_slopes.attrs["eta"]
     by_formula = at_K3.differentiate("gamma").isel(gamma=0) * at_K3.attrs["eta"]
     yield number(
         "III A", "R* without decay, 1/√(K(2K−1)), at K = 3", 1 / sqrt(15), 1e-4, (fig2_slopes, numerical.R_own.sel(K=3))
@@ -78,9 +81,13 @@ def _small_eta(
     )
     for symbol, key in (("R", "R_own"), ("Q", "Q_own"), ("C", "Q_other")):
         yield number(
-            "Eq. (4)", f"Slope of {symbol}* in γ/η at K = 3", by_formula[f"{symbol}_symmetric_printed"], 0.01,
-            (at_K3, by_formula[f"{symbol}_symmetric"]), (fig2_slopes, slopes[key].sel(K=3)),
-        )  # fmt: skip
+            "Eq. (4)",
+            f"Slope of {symbol}* in γ/η at K = 3",
+            by_formula[f"{symbol}_symmetric_printed"],
+            0.01,
+            (at_K3, by_formula[f"{symbol}_symmetric"]),
+            (fig2_slopes, slopes[key].sel(K=3)),
+        )
     yield number(
         "Eq. (4)", "ε_g* at K = 3", formulas.eps_g_symmetric.sel(K=3), 1e-4, (fig2_slopes, numerical.eps_g.sel(K=3))
     )
@@ -129,9 +136,13 @@ def _small_eta(
         ],
     )
     yield number(
-        "III A", "γ_max at K = 3, η = 0.2", 0.006, 0.1,
-        (fig2_critical, fig2_critical.gamma_max.sel(K=3, eta=0.2)), (formulas, 0.2 * formulas.gamma_tilde_max.sel(K=3)),
-    )  # fmt: skip
+        "III A",
+        "γ_max at K = 3, η = 0.2",
+        0.006,
+        0.1,
+        (fig2_critical, fig2_critical.gamma_max.sel(K=3, eta=0.2)),
+        (formulas, 0.2 * formulas.gamma_tilde_max.sel(K=3)),
+    )
 
 
 def _trapped(gamma: float, fig3_ode: xr.Dataset, fixed_points: xr.Dataset, simulated: xr.Dataset) -> list[Finding]:
@@ -147,9 +158,15 @@ def _trapped(gamma: float, fig3_ode: xr.Dataset, fixed_points: xr.Dataset, simul
 
 
 def check(
-    fig1_ode: xr.Dataset, fig2_formulas: xr.Dataset, fig2_slopes: xr.Dataset, fig2_critical: xr.Dataset,
-    fig3_formulas: xr.Dataset, fig3_ode: xr.Dataset, fixed_points: xr.Dataset, trapping_monte_carlo: xr.Dataset,
-) -> Iterator[Claim]:  # fmt: skip
+    fig1_ode: xr.Dataset,
+    fig2_formulas: xr.Dataset,
+    fig2_slopes: xr.Dataset,
+    fig2_critical: xr.Dataset,
+    fig3_formulas: xr.Dataset,
+    fig3_ode: xr.Dataset,
+    fixed_points: xr.Dataset,
+    trapping_monte_carlo: xr.Dataset,
+) -> Iterator[Claim]:
     evidence = fig3_ode, fixed_points, trapping_monte_carlo
     yield Claim(
         "III", "Enough decay traps the student for good; tested at γ = 0.009", "no escape", _trapped(0.009, *evidence)

@@ -45,7 +45,16 @@ class Search:
             "eta": 0.2 * np.maximum(eta, 0.03 * largest),
             "gamma": 0.01 * largest * np.sqrt(errors / np.percentile(errors, 80)),
         }
-        return np.asarray(np.minimum([typical[name] for name in self.run.controls], (self.high - self.low) / 4))
+        return np.minimum([typical[name] for name in self.run.controls], (self.high - self.low) / 4)
+
+    def _penalty(self, controls: np.ndarray) -> tuple[float, np.ndarray]:
+        """Without it, γ can flip between its bounds at every interval, to gain a percent or two."""
+        gradient = np.zeros_like(controls)
+        if "gamma" not in self.run.controls:
+            return 0.0, gradient
+        jumps, weight = np.diff(controls[-1]), self.run.smoothing / (self.own["eta"].max() or 1.0) ** 2
+        gradient[-1] = -2 * weight * np.diff(jumps, prepend=0, append=0)
+        return weight * jumps @ jumps, gradient
 
     def _calm_down(self) -> np.ndarray:
         """Move towards less η and more γ while the run diverges, as there is then no gradient."""
@@ -59,11 +68,13 @@ class Search:
 
     def _round(self, final_error: FinalError, scales: np.ndarray, iterations: int) -> None:
         def scaled(x: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = final_error(x.reshape(scales.shape) * scales)
-            return value, (gradient * scales).ravel()
+            controls = x.reshape(scales.shape) * scales
+            (value, gradient), (penalty, penalty_gradient) = final_error(controls), self._penalty(controls)
+            return value + penalty, ((gradient + penalty_gradient) * scales).ravel()
 
         def stop_at_goal(intermediate_result: OptimizeResult) -> None:
-            if intermediate_result.fun <= self.goal - _SETTLED:
+            penalty, _ = self._penalty(intermediate_result.x.reshape(scales.shape) * scales)
+            if intermediate_result.fun - penalty <= self.goal - _SETTLED:
                 raise StopIteration
 
         found = minimize(
@@ -80,10 +91,11 @@ class Search:
         limit, errors = self.run.max_iterations, self._calm_down()
         rounds = chain(((self.rough, most) for most in (*_SHORT_ROUNDS, limit)), repeat((self.fine, limit)))
         while np.log(errors[-1]) > self.goal - _SETTLED and self.iterations < limit:
-            (final_error, most), before = next(rounds), errors[-1]
+            (final_error, most), before = next(rounds), np.log(errors[-1]) + self._penalty(self.controls)[0]
             self._round(final_error, self._scales(errors), min(most, limit - self.iterations))
             errors = self.fine.errors(self.controls)
-            if final_error is self.fine and self.iterations < limit and np.log(before / errors[-1]) < _SETTLED:
+            gain = before - np.log(errors[-1]) - self._penalty(self.controls)[0]
+            if final_error is self.fine and self.iterations < limit and gain < _SETTLED:
                 return True
         return bool(np.log(errors[-1]) <= self.goal)
 

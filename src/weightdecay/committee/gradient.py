@@ -37,7 +37,7 @@ class FinalError:
     def errors(self, controls: np.ndarray) -> np.ndarray:
         """ε_g at the end of each interval."""
         states, _ = self.integrator.integrate(self.rates(controls), self.edges[1:])
-        return np.asarray(read_states(self.run, states)["eps_g"] + FLOOR)
+        return read_states(self.run, states)["eps_g"] + FLOOR
 
     def __call__(self, controls: np.ndarray) -> tuple[float, np.ndarray]:
         integrator, rates = self.integrator, self.rates(controls)

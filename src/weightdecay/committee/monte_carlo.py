@@ -61,7 +61,8 @@ class Simulation:
     def _replicas(self, block: int) -> sgd.Replicas:
         """Blocks are always whole, so a replica never depends on how many were asked for."""
         run, D, words = self.run, self.students.shape[1], aligned_empty(9, WIDTH, dtype=np.uint64)
-        words[:5].flat = np.random.SeedSequence(run.seed, spawn_key=[block]).generate_state(5 * WIDTH, np.uint64)
+        seeds = np.random.SeedSequence(run.seed, spawn_key=[block])
+        words[:5] = seeds.generate_state(5 * WIDTH, np.uint64).reshape(5, WIDTH)
         replicas = sgd.Replicas(
             J=aligned_zeros(run.rows(), D, WIDTH),
             v=aligned_zeros(run.rows(), WIDTH),

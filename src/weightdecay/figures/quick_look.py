@@ -82,14 +82,14 @@ def _map(panel: Axes, data: xr.DataArray, x: Any, y: Any) -> None:
     edges = [
         _edges(_positions(data, dim, axis, as_cells=True), axis) for dim, axis in ((x, panel.xaxis), (y, panel.yaxis))
     ]
-    mesh = panel.pcolormesh(*edges, values if norm is None else values.clip(norm.vmin), norm=norm)
+    mesh = panel.pcolormesh(*edges, values if norm is None else values.clip(norm.vmin or 0), norm=norm)
     panel.figure.colorbar(mesh, label=_label(data.name) + (" (white: NaN)" if np.isnan(values).any() else ""))
 
 
 def _edges(centres: np.ndarray, axis: Any) -> np.ndarray:
     scale = axis.get_transform()
     even = np.pad(scale.transform(centres.astype(float)), 1, "reflect", reflect_type="odd")
-    return np.asarray(scale.inverted().transform((even[:-1] + even[1:]) / 2))
+    return scale.inverted().transform((even[:-1] + even[1:]) / 2)
 
 
 def _panel(panel: Axes, data: xr.DataArray, swept: list[str]) -> None:

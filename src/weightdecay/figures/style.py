@@ -43,16 +43,16 @@ _DASHES = ["-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2))]
 _MARKERS = "os^vDP"
 
 
-def line(n: int) -> dict[str, Any]:
+def line(n: int, **changes: Any) -> dict[str, Any]:
     """The nth curve of a panel. Its dashes tell it apart, and colour only helps."""
-    return {"color": _COLOURS[n % 6], "linestyle": _DASHES[n % 6]}
+    return {"color": _COLOURS[n % 6], "linestyle": _DASHES[n % 6], **changes}
 
 
-def points(n: int, filled: bool = False) -> dict[str, Any]:
+def points(n: int, filled: bool = False, **changes: Any) -> dict[str, Any]:
     """The markers that go with `line(n)`."""
     colour = _COLOURS[n % 6]
     face = colour if filled else "white"
-    return {"color": colour, "marker": _MARKERS[n % 6], "markerfacecolor": face, "linestyle": "none"}
+    return {"color": colour, "marker": _MARKERS[n % 6], "markerfacecolor": face, "linestyle": "none", **changes}
 
 
 def panels(

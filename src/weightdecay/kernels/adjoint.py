@@ -192,7 +192,7 @@ def _pull_back(model: Model, work: Workspace, adjoint: Adjoint, i: int, eta: flo
             add_to(C_bar, (i, c), bars[2])
     C_bar[P, i] += total(own_bar)
     C_bar[P + 1, i] -= eta * total(pulled)
-    return float(-s[i] * total(pulled))
+    return -s[i] * total(pulled)
 
 
 @subroutine

@@ -114,4 +114,4 @@ def respond(net: Network, words: Words, outputs: Array) -> float:
         for k in range(0, OUTPUT_WIDTH, WIDTH):
             store(outputs, (letter, k), load(net.output, k))
             square += _miss(net, words, letter, k) * _miss(net, words, letter, k)
-    return float(total(square))
+    return total(square)

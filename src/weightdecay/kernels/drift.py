@@ -70,7 +70,7 @@ def output_pull(model: Model, fields: Fields, i: int) -> float:
     for c in range(0, len(fields.s), WIDTH):
         variances, covariances = load(fields.variance, c), load(fields.C, (i, c))
         result += load(fields.s, c) * product(model.activation, splat(fields.variance[i]), variances, covariances)
-    return float(total(result))
+    return total(result)
 
 
 @inline

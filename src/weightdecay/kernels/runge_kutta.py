@@ -115,7 +115,7 @@ def _size(stepper: Stepper, weights: Array) -> float:
             entry = _weighted(stepper.drifts, weights, STAGES, i, b)
             entry /= maximum(fabs(load(stepper.states, (0, i, b))), 1.0)
             square += entry * entry
-    return float(np.sqrt(total(square)))
+    return np.sqrt(total(square))
 
 
 @subroutine

@@ -41,4 +41,4 @@ _DIRECTIONS = PHONEME_CODES / np.linalg.norm(PHONEME_CODES, axis=1, keepdims=Tru
 
 def nearest_phonemes(outputs: np.ndarray) -> np.ndarray:
     """For each row of outputs, the phoneme at the smallest angle to its articulatory part."""
-    return np.asarray((outputs[:, : len(ARTICULATION)] @ _DIRECTIONS.T).argmax(axis=1))
+    return (outputs[:, : len(ARTICULATION)] @ _DIRECTIONS.T).argmax(axis=1)

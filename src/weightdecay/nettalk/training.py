@@ -72,8 +72,8 @@ def new_network(hidden: int, rng: np.random.Generator) -> Network:
 
 def decay_by_word(run: Nettalk, words: Words) -> np.ndarray:
     letters = np.diff(words.first_letter)
-    scale = {"letter": run.rate * letters, "word": run.rate, "update": 1.0}[run.decay_per]
-    return np.full(len(letters), run.decay * scale)
+    once = np.ones(len(letters))
+    return run.decay * {"letter": run.rate * letters, "word": run.rate * once, "update": once}[run.decay_per]
 
 
 def solve(run: Nettalk) -> Result:

@@ -23,20 +23,20 @@ class Descent:
 
     def _to_modes(self, weights: np.ndarray) -> np.ndarray:
         if self.inputs is None:
-            return np.asarray(weights @ self.basis)
-        return np.asarray(self.inputs @ weights @ self.basis / np.sqrt(self.spectrum))
+            return weights @ self.basis
+        return self.inputs @ weights @ self.basis / np.sqrt(self.spectrum)
 
     def _from_modes(self, modes: np.ndarray) -> np.ndarray:
         if self.inputs is None:
-            return np.asarray(modes @ self.basis.T)
-        return np.asarray(modes / np.sqrt(self.spectrum) @ self.basis.T @ self.inputs)
+            return modes @ self.basis.T
+        return modes / np.sqrt(self.spectrum) @ self.basis.T @ self.inputs
 
     def weights(self, decay: np.ndarray, time: np.ndarray) -> np.ndarray:
         """A row of weights for each pair (decay[n], time[n])."""
         left, learnt = relaxation(self.spectrum + decay[:, None], time[:, None])
         left_unseen, _ = relaxation(decay[:, None], time[:, None])
         modes = learnt * self.drive + (left - left_unseen) * self.start_modes
-        return np.asarray(left_unseen * self.start + self._from_modes(modes))
+        return left_unseen * self.start + self._from_modes(modes)
 
 
 def _correlate(white: np.ndarray, correlation: float) -> None:

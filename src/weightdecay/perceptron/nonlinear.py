@@ -16,13 +16,13 @@ from ..spec.run import Result, Status
 
 def output(weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:
     """weights: (K, N). inputs: (p, N), with the 1/√N."""
-    return np.asarray(erf(inputs @ weights.T / np.sqrt(2)).sum(axis=1))
+    return erf(inputs @ weights.T / np.sqrt(2)).sum(axis=1)
 
 
 def jacobian(weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:
     """∂f/∂w for each example, (p, W). The matrix of Eq. (20) is its Gram matrix."""
     slopes = np.sqrt(2 / np.pi) * np.exp(-((inputs @ weights.T) ** 2) / 2)
-    return np.asarray((slopes[:, :, None] * inputs[:, None, :]).reshape(len(inputs), -1))
+    return (slopes[:, :, None] * inputs[:, None, :]).reshape(len(inputs), -1)
 
 
 def train(start: np.ndarray, inputs: np.ndarray, targets: np.ndarray, decay: float) -> tuple[np.ndarray, bool]:

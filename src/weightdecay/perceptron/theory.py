@@ -31,7 +31,7 @@ def _converged(alpha: np.ndarray, decay: np.ndarray, sigma2: np.ndarray, u2: np.
         unlearnt = np.where(shift > 0, 2 * decay / (root + shift), (root - shift) / 2)  # ⟨λ/(λ + A)⟩
         bias = np.where(root > 0, unlearnt * (unlearnt + decay) / root, 0.0)
         variance = np.where(sigma2 > 0, sigma2 * 2 * alpha / (root * (1 + alpha + decay + root)), 0.0)
-    return np.asarray(u2 * bias + variance + np.where(decay == 0, w2 * unlearnt, 0.0))
+    return u2 * bias + variance + np.where(decay == 0, w2 * unlearnt, 0.0)
 
 
 def _during_training(*columns: np.ndarray) -> np.ndarray:
@@ -39,12 +39,12 @@ def _during_training(*columns: np.ndarray) -> np.ndarray:
 
     def error_of_mode(A: np.ndarray) -> np.ndarray:
         left, learnt = relaxation(A + decay, time)
-        return np.asarray(u2 * (left + decay * learnt) ** 2 + sigma2 * A * learnt**2 + w2 * left**2)
+        return u2 * (left + decay * learnt) ** 2 + sigma2 * A * learnt**2 + w2 * left**2
 
     A = (1 - np.sqrt(alpha)) ** 2 + 4 * np.sqrt(alpha) * np.sin(_ANGLES / 2) ** 2
     density = 2 * alpha / np.pi * np.sin(_ANGLES) ** 2 / A
     unseen = np.maximum(1 - alpha, 0) * error_of_mode(np.zeros_like(alpha))
-    return np.asarray((error_of_mode(A) * density * _WEIGHTS).sum(axis=1) + unseen[:, 0])
+    return (error_of_mode(A) * density * _WEIGHTS).sum(axis=1) + unseen[:, 0]
 
 
 def generalization_error(

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from .numbers import Grid, Integer, Number, Positive, Range, Seed, grid_values, within
+from .numbers import Grid, Integer, NonNegative, Number, Positive, Range, Seed, grid_values, within
 from .run import STATUS, Dimensions, Output, Run
 from .scenario import Scenario
 from .schedule import peak
@@ -60,9 +60,11 @@ class Dynamics(Scenario, Run):
         **UNIT_DIMENSIONS,
     }
 
-    escape_gap: Positive = Field(0.2, description="spread of a student's overlaps with the teachers that marks escape")
+    escape_gap: Positive = Field(
+        default=0.2, description="spread of a student's overlaps with the teachers that marks escape"
+    )
     divergence_limit: Annotated[Number, within(0, 1e12, strict=True)] = Field(
-        1e6, description="size of Q_ii or v_i² at which a run counts as diverged"
+        default=1e6, description="size of Q_ii or v_i² at which a run counts as diverged"
     )
 
     def times(self) -> tuple[float, ...]:
@@ -84,7 +86,7 @@ class Averaged(Dynamics):
     """A run in the limit N → ∞."""
 
     rtol: Annotated[Number, within(1e-13, 1e-2)] = Field(
-        5e-8, description="tolerance of the integrator; the error of a step, relative to ε_g"
+        default=5e-8, description="tolerance of the integrator; the error of a step, relative to ε_g"
     )
 
     def check(self) -> None:
@@ -125,17 +127,18 @@ class MonteCarlo(Dynamics):
     title = "On-line learning with weight decay: simulations with a finite number of inputs"
 
     alpha: Grid = Field(description="times at which to record; a list or a range, rounded to whole updates")
-    N: Annotated[Integer, within(2, 10**12)] = Field(1000, description="input dimension")
-    replicas: Annotated[Integer, within(1, 1_000_000)] = Field(64, description="number of independent runs")
-    seed: Seed = Field(0, description="seed of the examples")
+    N: Annotated[Integer, within(2, 10**12)] = Field(default=1000, description="input dimension")
+    replicas: Annotated[Integer, within(1, 1_000_000)] = Field(default=64, description="number of independent runs")
+    seed: Seed = Field(default=0, description="seed of the examples")
     method: Literal["overlaps", "weights"] = Field(
-        "overlaps", description="method; `overlaps` is the exact overlap chain, and `weights` is literal SGD"
+        default="overlaps", description="method; `overlaps` is the exact overlap chain, and `weights` is literal SGD"
     )
     inputs: Literal["gaussian", "binary"] = Field(
-        "gaussian", description="distribution of the inputs; `gaussian`, or `binary` (±1) with `method: weights`"
+        default="gaussian",
+        description="distribution of the inputs; `gaussian`, or `binary` (±1) with `method: weights`",
     )
     train_size: Annotated[Integer, within(1, 10**12)] | None = Field(
-        None, description="size of a fixed training set; drawn with replacement, with `method: weights`"
+        default=None, description="size of a fixed training set; drawn with replacement, with `method: weights`"
     )
 
     def times(self) -> tuple[float, ...]:
@@ -205,8 +208,8 @@ class MonteCarlo(Dynamics):
 
 
 class Bounds(Settings):
-    gamma: tuple[Number, Number] = Field((-0.1, 0.1), description="lowest and highest γ")
-    eta: tuple[Number, Number] = Field((0.0, 4.0), description="lowest and highest η")
+    gamma: tuple[Number, Number] = Field(default=(-0.1, 0.1), description="lowest and highest γ")
+    eta: tuple[Number, Number] = Field(default=(0.0, 4.0), description="lowest and highest η")
 
     def check(self) -> None:
         for key, (low, high) in self:
@@ -250,17 +253,23 @@ class Optimize(Averaged):
     title = "On-line learning with weight decay: the schedule that minimises the final error"
 
     alpha_end: Positive = Field(description="end of the window, where ε_g is minimised")
-    intervals: Annotated[Integer, within(1, 10_000)] = Field(30, description="equal intervals, with constant controls")
+    intervals: Annotated[Integer, within(1, 10_000)] = Field(
+        default=30, description="equal intervals, with constant controls"
+    )
     controls: Annotated[tuple[Literal["eta", "gamma"], ...], BeforeValidator(_as_controls)] = Field(
-        ("gamma",), description="what to optimise; `gamma`, `eta` or both, from the scenario's own values"
+        default=("gamma",), description="what to optimise; `gamma`, `eta` or both, from the scenario's own values"
     )
     bounds: Annotated[Bounds, BeforeValidator(_as_bounds)] = Field(
-        Bounds(), description="bounds; `{gamma: [low, high], eta: [low, high]}`"
+        default=Bounds(), description="bounds; `{gamma: [low, high], eta: [low, high]}`"
     )
-    alpha: Grid | None = Field(None, description="times at which to record; 301 across the window if not given")
-    guess_seed: Seed = Field(0, description="seed of the first guess; any but 0 perturbs it at random")
-    max_iterations: Annotated[Integer, within(1)] = Field(3000, description="iterations after which to give up")
-    eps_g_target: Positive | None = Field(None, description="final ε_g at which to stop early")
+    alpha: Grid | None = Field(default=None, description="times at which to record; 301 across the window if not given")
+    smoothing: NonNegative = Field(
+        default=0.1,
+        description="penalty on a jagged γ(α); this times Σ (Δγ/η)² is added to ln ε_g, and 0 allows chatter",
+    )
+    guess_seed: Seed = Field(default=0, description="seed of the first guess; any but 0 perturbs it at random")
+    max_iterations: Annotated[Integer, within(1)] = Field(default=3000, description="iterations after which to give up")
+    eps_g_target: Positive | None = Field(default=None, description="final ε_g at which to stop early")
 
     def times(self) -> tuple[float, ...]:
         return grid_values(self.alpha or Range(stop=self.alpha_end, num=301))

@@ -26,9 +26,9 @@ class FixedSet(Run):
         "replica": "independent teacher and training set",
     }
 
-    decay: NumberOrGrid = Field(0.0, description="weight decay λ; a number, a list or a range")
-    sigma2: NonNegative = Field(0.0, description="variance σ² of the noise on the targets")
-    u2: NonNegative = Field(1.0, description="mean square u² of the teacher's weights")
+    decay: NumberOrGrid = Field(default=0.0, description="weight decay λ; a number, a list or a range")
+    sigma2: NonNegative = Field(default=0.0, description="variance σ² of the noise on the targets")
+    u2: NonNegative = Field(default=1.0, description="mean square u² of the teacher's weights")
 
     def dimensions(self) -> Dimensions:
         grids = {name: getattr(self, name, None) for name in ("alpha", "decay", "time")}
@@ -40,8 +40,10 @@ class Perceptron(FixedSet):
     title = "The linear perceptron with weight decay, in the limit of many inputs"
 
     alpha: NumberOrGrid = Field(description="examples per input, p/N; a number, a list or a range")
-    time: NumberOrGrid | None = Field(None, description="training time; likewise, and to convergence if not given")
-    w2: NonNegative = Field(0.0, description="mean square of the random weights at the start")
+    time: NumberOrGrid | None = Field(
+        default=None, description="training time; likewise, and to convergence if not given"
+    )
+    w2: NonNegative = Field(default=0.0, description="mean square of the random weights at the start")
 
     def outputs(self) -> Mapping[str, Output]:
         return {"F": Output(tuple(self.dimensions()), "generalization error, without a factor 1/2"), **STATUS}
@@ -55,11 +57,11 @@ class PerceptronMonteCarlo(Perceptron):
     kind = "perceptron_monte_carlo"
     title = "The linear perceptron with weight decay: simulations with a finite number of inputs"
 
-    N: Annotated[Integer, within(1, 10_000)] = Field(200, description="input dimension")
-    replicas: Annotated[Integer, within(1, 1_000_000)] = Field(32, description="number of independent runs")
-    seed: Seed = Field(0, description="seed of the teachers and examples")
+    N: Annotated[Integer, within(1, 10_000)] = Field(default=200, description="input dimension")
+    replicas: Annotated[Integer, within(1, 1_000_000)] = Field(default=32, description="number of independent runs")
+    seed: Seed = Field(default=0, description="seed of the teachers and examples")
     input_correlation: Annotated[Number, within(-0.999, 0.999)] = Field(
-        0.0, description="correlation c of neighbouring inputs; their covariance is c^|i - j|"
+        default=0.0, description="correlation c of neighbouring inputs; their covariance is c^|i - j|"
     )
 
     def check(self) -> None:
@@ -88,18 +90,21 @@ class Nonlinear(FixedSet):
     kind = "nonlinear"
     title = "A committee machine trained to convergence on a fixed set, with weight decay"
 
-    K: Annotated[Integer, within(1, 100)] = Field(2, description="number of the student's hidden units")
-    M: Annotated[Integer, within(1, 100)] | None = Field(None, description="number of the teacher's; K if not given")
-    N: Annotated[Integer, within(1, 10_000)] = Field(10, description="input dimension")
+    K: Annotated[Integer, within(1, 100)] = Field(default=2, description="number of the student's hidden units")
+    M: Annotated[Integer, within(1, 100)] | None = Field(
+        default=None, description="number of the teacher's; K if not given"
+    )
+    N: Annotated[Integer, within(1, 10_000)] = Field(default=10, description="input dimension")
     p: Annotated[Integer, within(1)] = Field(description="number of training examples")
-    relative_decay: bool = Field(False, description="take `decay` in units of σ²/u²")
+    relative_decay: bool = Field(default=False, description="take `decay` in units of σ²/u²")
     start: Literal["teacher", "random"] = Field(
-        "teacher", description="first weights; at the `teacher`, as the paper's local argument assumes, or `random`"
+        default="teacher",
+        description="first weights; at the `teacher`, as the paper's local argument assumes, or `random`",
     )
     replicas: Annotated[Integer, within(1, 1_000_000)] = Field(
-        32, description="number of independent runs; each averages a noise and its negative"
+        default=32, description="number of independent runs; each averages a noise and its negative"
     )
-    seed: Seed = Field(0, description="seed of the teachers and examples")
+    seed: Seed = Field(default=0, description="seed of the teachers and examples")
 
     def check(self) -> None:
         if self.relative_decay and self.u2 == 0:
@@ -151,22 +156,25 @@ class Nettalk(Run):
     dimension_names = {"epoch": "passes through the training set"}  # noqa: RUF012
 
     words: Annotated[Integer, within(1, 1_000_000)] = Field(description="number of training words")
-    test_words: Annotated[Integer, within(1, 1_000_000)] = Field(1000, description="number of other words to test on")
-    decay: NonNegative = Field(0.0, description="weight decay λ")
+    test_words: Annotated[Integer, within(1, 1_000_000)] = Field(
+        default=1000, description="number of other words to test on"
+    )
+    decay: NonNegative = Field(default=0.0, description="weight decay λ")
     decay_per: Literal["letter", "word", "update"] = Field(
-        "letter",
+        default="letter",
         description="what λ is scaled by; each update takes off rate × λ for each `letter`, rate × λ for the `word`,"
         " or λ itself for the `update`",
     )
-    rate: Positive = Field(0.002, description="learning rate, on the error summed over a word")
-    momentum: Annotated[Number, within(0, 0.999)] = Field(0.8, description="momentum")
-    epochs: Annotated[Integer, within(1, 100_000)] = Field(300, description="passes through the training set")
-    hidden: Annotated[Integer, within(1, 10_000)] = Field(40, description="number of hidden units")
-    seed: Seed = Field(0, description="seed of the words, their order and the first weights")
+    rate: Positive = Field(default=0.002, description="learning rate, on the error summed over a word")
+    momentum: Annotated[Number, within(0, 0.999)] = Field(default=0.8, description="momentum")
+    epochs: Annotated[Integer, within(1, 100_000)] = Field(default=300, description="passes through the training set")
+    hidden: Annotated[Integer, within(1, 10_000)] = Field(default=40, description="number of hidden units")
+    seed: Seed = Field(default=0, description="seed of the words, their order and the first weights")
     pool: Literal["main", "tuning"] = Field(
-        "main", description="words to draw from; `tuning` keeps to a part of the corpus that `main` never tests on"
+        default="main",
+        description="words to draw from; `tuning` keeps to a part of the corpus that `main` never tests on",
     )
-    corpus: str = Field(DOWNLOADED_CORPUS, min_length=1, description="path of `nettalk.data`")
+    corpus: str = Field(default=DOWNLOADED_CORPUS, min_length=1, description="path of `nettalk.data`")
 
     def outputs(self) -> Mapping[str, Output]:
         return _NETTALK

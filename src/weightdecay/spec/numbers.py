@@ -89,10 +89,10 @@ def tidy(value: float) -> float:
 class Range(Settings):
     """Evenly spaced values, with both ends included."""
 
-    start: Number = Field(0.0, description="first value")
+    start: Number = Field(default=0.0, description="first value")
     stop: Number = Field(description="last value")
     num: Annotated[Integer, within(1, MAX_GRID)] = Field(description="number of values")
-    log: bool = Field(False, description="space the logarithms evenly")
+    log: bool = Field(default=False, description="space the logarithms evenly")
 
     def check(self) -> None:
         if self.log and min(self.start, self.stop) <= 0:

@@ -48,40 +48,49 @@ class Scenario(Settings):
     """
 
     K: Units = Field(description="number of the student's hidden units")
-    M: Units | None = Field(None, description="number of the teacher's hidden units; K if not given")
+    M: Units | None = Field(default=None, description="number of the teacher's hidden units; K if not given")
     eta: NonNegativeRate = Field(description="learning rate η; a number or a schedule")
-    gamma: Rate = Field(0.0, description="weight decay γ; a number or a schedule, and may be negative")
-    sigma2: NonNegative = Field(0.0, description="variance σ² of the noise on the teacher's output")
-    hidden_sigma2: NonNegative = Field(0.0, description="variance of the noise on each of the teacher's hidden fields")
-    batch: Annotated[Integer, within(1, 1_000_000)] = Field(1, description="examples in each update")
+    gamma: Rate = Field(default=0.0, description="weight decay γ; a number or a schedule, and may be negative")
+    sigma2: NonNegative = Field(default=0.0, description="variance σ² of the noise on the teacher's output")
+    hidden_sigma2: NonNegative = Field(
+        default=0.0, description="variance of the noise on each of the teacher's hidden fields"
+    )
+    batch: Annotated[Integer, within(1, 1_000_000)] = Field(default=1, description="examples in each update")
 
-    activation: Activation = Field("erf", description="activation g; `erf`, `linear` or `relu`")
+    activation: Activation = Field(default="erf", description="activation g; `erf`, `linear` or `relu`")
     teacher_activation: Activation | None = Field(
-        None, description="activation of the teacher; the student's if not given, and another only in Monte Carlo"
+        default=None,
+        description="activation of the teacher; the student's if not given, and another only in Monte Carlo",
     )
     T: Teacher = Field(
-        "isotropic", description="teacher overlaps; an M × M matrix, `isotropic`, `graded` (T_nn = n) or `correlated`"
+        default="isotropic",
+        description="teacher overlaps; an M × M matrix, `isotropic`, `graded` (T_nn = n) or `correlated`",
     )
-    teacher_correlation: Number = Field(0.5, description="overlap of any two teachers; for `T: correlated`")
+    teacher_correlation: Number = Field(default=0.5, description="overlap of any two teachers; for `T: correlated`")
 
-    v0: OutputWeights = Field(1.0, description="student's output weights at the start; one number, or K")
-    v_teacher: OutputWeights = Field(1.0, description="teacher's output weights; one number, or M")
-    eta_v: NonNegativeRate = Field(0.0, description="learning rate of the output weights; a number or a schedule")
-    gamma_v: Rate = Field(0.0, description="weight decay of the output weights; a number or a schedule")
+    v0: OutputWeights = Field(default=1.0, description="student's output weights at the start; one number, or K")
+    v_teacher: OutputWeights = Field(default=1.0, description="teacher's output weights; one number, or M")
+    eta_v: NonNegativeRate = Field(
+        default=0.0, description="learning rate of the output weights; a number or a schedule"
+    )
+    gamma_v: Rate = Field(default=0.0, description="weight decay of the output weights; a number or a schedule")
 
     start: Literal["random", "drawn", "near_teacher"] = Field(
-        "random", description="named start; `random`, `drawn` or `near_teacher`"
+        default="random", description="named start; `random`, `drawn` or `near_teacher`"
     )
-    start_seed: Seed = Field(0, description="seed of the start")
+    start_seed: Seed = Field(default=0, description="seed of the start")
     start_scale: NonNegative = Field(
-        1e-3, description="scale of the start; the largest R for `random`, and the distance for `near_teacher`"
+        default=1e-3, description="scale of the start; the largest R for `random`, and the distance for `near_teacher`"
     )
     start_N: Annotated[Integer, within(1, 10**18)] | None = Field(
-        None, description="input dimension at which the start is drawn; for `drawn`, and N by default in Monte Carlo"
+        default=None,
+        description="input dimension at which the start is drawn; for `drawn`, and N by default in Monte Carlo",
     )
-    start_norm: Positive = Field(0.25, description="expected Q_ii of the start; for `drawn`")
-    Q0: Matrix | None = Field(None, description="student overlaps at the start; K × K, in place of the named start's")
-    R0: Matrix | None = Field(None, description="student-teacher overlaps at the start; K × M, likewise")
+    start_norm: Positive = Field(default=0.25, description="expected Q_ii of the start; for `drawn`")
+    Q0: Matrix | None = Field(
+        default=None, description="student overlaps at the start; K × K, in place of the named start's"
+    )
+    R0: Matrix | None = Field(default=None, description="student-teacher overlaps at the start; K × M, likewise")
 
     @property
     def teachers(self) -> int:
@@ -138,7 +147,7 @@ def _possible(key: str, overlaps: np.ndarray, what: str = "it") -> np.ndarray:
             f"{key}: no vectors have these overlaps, since {what} is not positive semi-definite"
             f" (it has the eigenvalue {lowest:.3g})"
         )
-    return np.asarray((overlaps + overlaps.T) / 2)
+    return (overlaps + overlaps.T) / 2
 
 
 @lru_cache(maxsize=256)

@@ -19,7 +19,9 @@ class Schedule(Settings):
 
     alpha: Vector = Field(description="where the values are given: increasing, from 0")
     values: Vector = Field(description="one for each `alpha`")
-    shape: Literal["steps", "lines"] = Field("steps", description="hold each value until the next, or join them")
+    shape: Literal["steps", "lines"] = Field(
+        default="steps", description="hold each value until the next, or join them"
+    )
 
     def check(self) -> None:
         if len(self.alpha) != len(self.values):
@@ -43,8 +45,8 @@ class Schedule(Settings):
         """The values at `alpha`. At a step, the new value."""
         alpha = np.asarray(alpha, float)
         if self.shape == "lines":
-            return np.asarray(np.interp(alpha, self.alpha, self.values))
-        return np.asarray(np.array(self.values)[np.searchsorted(self.alpha[1:], alpha, side="right")])
+            return np.interp(alpha, self.alpha, self.values)
+        return np.array(self.values)[np.searchsorted(self.alpha[1:], alpha, side="right")]
 
 
 def _as_rate(value: Any) -> float | Schedule:

@@ -95,4 +95,5 @@ class Settings(BaseModel):
 @cache
 def _adapter(settings: type[Settings], key: str) -> TypeAdapter[Any]:
     field = settings.model_fields[key]
-    return TypeAdapter(Annotated[field.annotation, field])
+    annotated: Any = Annotated[field.annotation, field]
+    return TypeAdapter(annotated)

@@ -19,7 +19,7 @@ def square_root(overlaps: np.ndarray) -> np.ndarray:
     """The symmetric root of a positive semi-definite matrix: vectors with those overlaps."""
     values, vectors = np.linalg.eigh(overlaps)
     values[values < 1e-15 * values[-1]] = 0.0
-    return np.asarray((vectors * np.sqrt(values)) @ vectors.T)
+    return (vectors * np.sqrt(values)) @ vectors.T
 
 
 def _streams(K: int, seed: int) -> list[np.random.Generator]:
@@ -39,7 +39,7 @@ def drawn_students(K: int, M: int, seed: int, N: int, norm: float) -> np.ndarray
     for i, stream in enumerate(_streams(K, seed)):
         students[i, : M + i] = stream.standard_normal(M + i)
         students[i, M + i] = np.sqrt(stream.chisquare(N - M - i))
-    return np.asarray(students * np.sqrt(norm / N))
+    return students * np.sqrt(norm / N)
 
 
 def students_near(teachers: np.ndarray, K: int, seed: int, scale: float) -> np.ndarray:
@@ -48,4 +48,4 @@ def students_near(teachers: np.ndarray, K: int, seed: int, scale: float) -> np.n
     moves = np.array([stream.standard_normal(M + K) for stream in _streams(K, seed)])
     students = scale * moves / np.linalg.norm(moves, axis=1, keepdims=True)
     students[: min(K, M), :M] += teachers[:K]
-    return np.asarray(students)
+    return students

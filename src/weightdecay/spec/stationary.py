@@ -67,7 +67,7 @@ class FixedPoint(Isotropic):
     dimension_names = {**UNIT_DIMENSIONS, "mode": "eigenvalue, from the largest down"}  # noqa: RUF012
 
     phase: Literal["symmetric", "specialized"] = Field(
-        "symmetric", description="which fixed point; `symmetric` or `specialized`"
+        default="symmetric", description="which fixed point; `symmetric` or `specialized`"
     )
 
     def outputs(self) -> Mapping[str, Output]:
@@ -118,8 +118,8 @@ class SmallEta(Run):
     references = SAAD_RATTRAY
 
     K: Annotated[Integer, within(2, 1_000_000)] = Field(description="number of hidden units; of student and teacher")
-    eta: Positive = Field(1.0, description="learning rate η; only γ/η matters")
-    gamma: Number = Field(0.0, description="weight decay γ")
+    eta: Positive = Field(default=1.0, description="learning rate η; only γ/η matters")
+    gamma: Number = Field(default=0.0, description="weight decay γ")
 
     def outputs(self) -> Mapping[str, Output]:
         return _SMALL_ETA

@@ -22,7 +22,7 @@ class Axis(NamedTuple):
     cases: list[dict[str, Any]]
     written: Any  # the plain form that `settings` records
 
-    def keys(self) -> list[str]:
+    def settings(self) -> list[str]:
         return list(dict.fromkeys(key for case in self.cases for key in case))
 
 

@@ -118,7 +118,8 @@ class Catalog(dict[str, Experiment]):
                 raise SettingsError(
                     f"needs {variable}, which '{name}' does not {'keep' if variable in source.outputs() else 'give'}"
                 )
-        assert isinstance(source, Scenario) and isinstance(run, Scenario)
+        assert isinstance(source, Scenario)
+        assert isinstance(run, Scenario)
         if key != "start":
             if not hasattr(run, "alpha"):
                 raise SettingsError(f"kind {run.kind} needs a constant, not a schedule")

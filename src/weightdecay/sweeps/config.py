@@ -22,9 +22,9 @@ _TEXT = "tag:yaml.org,2002:str"
 
 class Config(Settings):
     experiments: dict[str, Any] = Field(description="the experiments, by name")
-    shared: Any = Field(None, description="a place for YAML anchors; it is not read")
-    nettalk_corpus: str | None = Field(None, description="path of a local copy of `nettalk.data`")
-    nettalk_url: str = Field(UCI, description="where to download the corpus from, if no copy is named")
+    shared: Any = Field(default=None, description="a place for YAML anchors; it is not read")
+    nettalk_corpus: str | None = Field(default=None, description="path of a local copy of `nettalk.data`")
+    nettalk_url: str = Field(default=UCI, description="where to download the corpus from, if no copy is named")
 
     def check(self) -> None:
         seen: dict[str, str] = {}
@@ -75,7 +75,8 @@ def _syntax_error(path: Path, text: str, error: YAMLError) -> SettingsError:
     if mark is None:
         return SettingsError(f"{path}: {' '.join(str(error).split())}")
     lines = text.split("\n")
-    line, keys = lines[min(mark.line, len(lines) - 1)], []
+    line = lines[min(mark.line, len(lines) - 1)]
+    keys: list[str] = []
     try:
         node = YAML(typ="safe", pure=True).compose("\n".join(lines[: mark.line]))
         while isinstance(node, MappingNode) and node.value and len(keys) < 2:

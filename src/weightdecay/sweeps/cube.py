@@ -48,7 +48,7 @@ class Cube:
         fields, coordinates = self.experiment.spec.model_fields, {}
         if axis.name == POINT:
             coordinates[POINT] = coordinate(POINT, np.arange(len(axis.cases)), "position in the list of points")
-        for key in axis.keys():
+        for key in axis.settings():
             name = f"{key}_case" if key in taken else key  # T, say, is also a variable
             values = labels([case.get(key, self.experiment.fixed.get(key, fields[key].default)) for case in axis.cases])
             long_name = str(fields[key].description).partition(";")[0]
@@ -63,7 +63,7 @@ class Cube:
 
     def assemble(self, points: range, batches: Iterable[Batch]) -> Result:
         """The values of consecutive points, one a row. The first batch to hold a point supplies it."""
-        values = {
+        values: Result = {
             name: np.full((len(points), *self.point_shape(name)), 0 if name == "status" else np.nan, about.dtype)
             for name, about in self.header.variables.items()
         }
@@ -73,7 +73,8 @@ class Cube:
         for batch in batches:
             pairs = [(source, row) for source, key in enumerate(batch.keys) for row in wanted.pop(key, ())]
             if pairs:
-                self._place(batch, *np.array(pairs).T, values)
+                sources, rows = np.array(pairs).T
+                self._place(batch, sources, rows, values)
         if wanted:
             raise StoreError(f"{len(wanted):,} points are not among those computed: run snakemake again")
         return values

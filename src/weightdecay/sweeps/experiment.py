@@ -74,7 +74,7 @@ class Experiment:
 
     def plain(self) -> dict[str, Any]:
         """The entry in full, defaults included. Parsing it gives this experiment again."""
-        always_swept = {key for axis in self.axes for key in axis.keys() if all(key in case for case in axis.cases)}
+        always_swept = {key for axis in self.axes for key in axis.settings() if all(key in case for case in axis.cases)}
         entry = {
             key: plain(self.fixed.get(key, field.default))
             for key, field in self.spec.model_fields.items()
@@ -111,7 +111,7 @@ def _parse_axes(spec: type[Run], entry: Mapping[str, Any]) -> list[Axis]:
     if "points" in entry:
         with located("points"):
             axes.insert(0, points_axis(spec, points))
-            for key in given.keys() & axes[0].keys():
+            for key in given.keys() & axes[0].settings():
                 raise SettingsError(f"{key}: is given twice, here and under `sweep`")
     return axes
 

@@ -38,7 +38,7 @@ def kept_value(result: Result, name: str) -> np.ndarray:
     source, _, statistic = name.rpartition("_")
     replicas = np.asarray(result[source])
     if statistic == "mean":
-        return np.asarray(replicas.mean(axis=0))
+        return replicas.mean(axis=0)
     if len(replicas) == 1:
         return np.full(replicas.shape[1:], np.nan)
-    return np.asarray(replicas.std(axis=0, ddof=1) / np.sqrt(len(replicas)))
+    return replicas.std(axis=0, ddof=1) / np.sqrt(len(replicas))

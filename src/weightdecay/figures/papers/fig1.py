@@ -16,7 +16,7 @@ from ..style import ALPHA, EPS_G, line, panels
 def _overlaps(panel: Axes, matrix: xr.DataArray, symbol: str, indices: str, top: float) -> None:
     own = np.eye(matrix.shape[1], dtype=bool)
     others = np.triu(~own) if symbol == "Q" else ~own
-    first, second = indices
+    first, second = indices[0], indices[1]
     for n, (entries, label) in enumerate([(own, f"{first}{first}"), (others, rf"{first} \neq {second}")]):
         panel.plot(matrix.alpha, matrix.values[:, entries], linewidth=1.0, **line(n))[0].set_label(
             f"${symbol}_{{{label}}}$"

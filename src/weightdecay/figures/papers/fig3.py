@@ -18,14 +18,16 @@ def draw(fig3_formulas: xr.Dataset, fig3_ode: xr.Dataset, fig3_monte_carlo: xr.D
     simulated = own_and_other(fig3_monte_carlo.isel(alpha=-1))
     for panel, symbols in ((a, "RQ"), (b, "SC")):
         for n, symbol in enumerate(symbols):
-            marker = {"marker": "s^"[n], "markersize": 4.5}
             panel.plot(
                 fig3_formulas.gamma, fig3_formulas[f"{symbol}_specialized"], label=f"${symbol}$, predicted", **line(n)
             )
-            panel.plot(ode.gamma, ode[symbol], label=f"${symbol}$, ODE", **points(n) | marker)
+            panel.plot(ode.gamma, ode[symbol], label=f"${symbol}$, ODE", **points(n, marker="s^"[n]))
             label = f"${symbol}$, $N = {fig3_monte_carlo.attrs['N']}$"
             panel.errorbar(
-                simulated.gamma, *mean_and_error(simulated[symbol]), label=label, **points(n, filled=True) | marker
+                simulated.gamma,
+                *mean_and_error(simulated[symbol]),
+                label=label,
+                **points(n, filled=True, marker="s^"[n]),
             )
         panel.set(xlabel=GAMMA, ylabel=f"${symbols[0]}$ and ${symbols[1]}$", xmargin=0.03)
         handles = dict(zip(*panel.get_legend_handles_labels()[::-1], strict=True))

@@ -17,7 +17,7 @@ def _curves(panel: Axes, sizes: xr.Dataset, error: str, markersize: float) -> No
     for n, decay in enumerate(sizes.decay.values):
         for when, dashes in (("final", "-"), ("lowest", ":")):
             values = mean_and_error(sizes[f"{when}_{error}"].sel(decay=decay), "seed")
-            style = points(n, filled=when == "final") | {"linestyle": dashes, "markersize": markersize}
+            style = points(n, filled=when == "final", linestyle=dashes, markersize=markersize)
             panel.errorbar(
                 sizes.words, *values, label=rf"$\lambda = {decay:.5f}$".replace("0.00000", "0") + f", {when}", **style
             )
@@ -30,7 +30,7 @@ def draw(nettalk_sizes: xr.Dataset, nettalk_decays: xr.Dataset) -> Figure:
     _curves(panel, nettalk_sizes, "squared_error", 4)
     for marker, decay in zip("x+", nettalk_decays.decay.values, strict=False):
         values = mean_and_error(nettalk_decays.final_squared_error.sel(decay=decay), "seed")
-        style = points(2) | {"marker": marker, "markersize": 5, "capsize": 0}
+        style = points(2, marker=marker, markersize=5, capsize=0)
         panel.errorbar(nettalk_decays.words, *values, label=rf"$\lambda = {decay:.5f}$, final", **style)
     panel.set(xlabel="training words", ylabel="squared error per letter")
     inset = panel.inset_axes((0.52, 0.55, 0.45, 0.42))

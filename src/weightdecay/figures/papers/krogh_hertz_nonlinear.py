@@ -1,7 +1,7 @@
-"""Section 5 of Krogh and Hertz, put to the test on a committee of two units with ten inputs each.
+"""Section 5 of Krogh and Hertz, put to the test on committees of K units with ten inputs each.
 
-(a) The rank of the matrix of Eq. (20) after training, with its range over replicas. (b) The decay
-with the lowest error, in units of the σ²/u² that the paper predicts for small noise. Its error
+(a) The rank of the matrix of Eq. (20) after training at K = 2, with its range over replicas. (b) The decay
+with the lowest error on 100 examples, in units of the σ²/u² that the paper predicts for small noise. Its error
 bars are a bootstrap's standard error.
 """
 
@@ -24,13 +24,11 @@ def draw(nonlinear_rank: xr.Dataset, nonlinear_decay: xr.Dataset) -> Figure:
     a.legend(loc="lower right")
 
     b.axhline(1, label="Eq. (17)", **line(0))
-    for n, size in enumerate(nonlinear_decay.p.values, start=1):
-        best = [best_decay(nonlinear_decay.F.sel(p=size, sigma2=sigma2)) for sigma2 in nonlinear_decay.sigma2]
-        b.errorbar(
-            nonlinear_decay.sigma2 * 1.15 ** (2 * n - 3), *np.transpose(best), label=f"$p = {size}$", **points(n)
-        )
+    for n, K in enumerate(nonlinear_decay.K.values, start=1):
+        best = [best_decay(nonlinear_decay.F.sel(K=K, sigma2=sigma2)) for sigma2 in nonlinear_decay.sigma2]
+        b.errorbar(nonlinear_decay.sigma2, *np.transpose(best), label=f"$K = {K}$", **points(n))
     b.set(
         xlabel=r"$\sigma^2$", ylabel=r"best $\lambda$, over $\sigma^2 / u^2$", xscale="log", xmargin=0.08, ylim=(0, 2)
     )
-    b.legend(loc="lower left")
+    b.legend(loc="upper left", ncols=3, handlelength=1.5)
     return figure

@@ -38,8 +38,8 @@ def draw(best_constants: xr.Dataset, joint_schedules: xr.Dataset) -> Figure:
             finals.semilogx(final, n + np.linspace(-0.3, 0.3, len(final)), **points(style), markersize=3)
         for search in range(runs.sizes["guess_seed"]):  # the last strategy is the joint one
             run, weight = runs.isel(guess_seed=search), {} if search == best else {"linewidth": 0.5, "alpha": 0.3}
-            draw_steps(schedules, run.gamma_opt, label=r"$\gamma$" * (search == best), **line(0) | weight)
-            draw_steps(schedules, run.eta_opt / 10, label=r"$\eta / 10$" * (search == best), **line(1) | weight)
+            draw_steps(schedules, run.gamma_opt, label=r"$\gamma$" * (search == best), **line(0, **weight))
+            draw_steps(schedules, run.eta_opt / 10, label=r"$\eta / 10$" * (search == best), **line(1, **weight))
         zero_line(schedules)
         schedules.set_ylabel(r"$\gamma$ and $\eta / 10$")
         curves.set(xlabel=ALPHA, ylabel=EPS_G)

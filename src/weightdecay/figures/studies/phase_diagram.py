@@ -61,7 +61,7 @@ def draw(
     phases: xr.Dataset, phase_boundaries: xr.Dataset, phase_examples: xr.Dataset, fig2_formulas: xr.Dataset
 ) -> Figure:
     figure = Figure(figsize=(PAGE, 7), layout="constrained")
-    top, bottom = figure.subfigures(2, 1, height_ratios=[2.2, 1])
+    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[2.2, 1]).flat
     grid, letters = (
         top.subplots(phases.sizes["sigma2"], phases.sizes["K"], squeeze=False),
         iter("abcdefghijklmnopqrstuvwxyz"),

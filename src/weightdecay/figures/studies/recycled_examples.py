@@ -21,12 +21,8 @@ def draw(recycled_sets: xr.Dataset) -> Figure:
     figure, (a, b) = panels(1, 2, [rf"$\sigma^2 = {float(noisy.sigma2):g}$", ""], height=2.8)
     for n, size in enumerate(late.train_size.values[::2]):
         runs = noisy.sel(train_size=size)
-        a.errorbar(
-            runs.gamma, *mean_and_error(runs.eps_g), label=f"$p = {size / N:g}N$", **points(n) | {"linestyle": "-"}
-        )
-        a.plot(
-            runs.gamma, runs.eps_train.mean("replica"), **points(n, filled=True) | {"linestyle": ":", "markersize": 2.5}
-        )
+        a.errorbar(runs.gamma, *mean_and_error(runs.eps_g), label=f"$p = {size / N:g}N$", **points(n, linestyle="-"))
+        a.plot(runs.gamma, runs.eps_train.mean("replica"), **points(n, filled=True, linestyle=":", markersize=2.5))
     a.set_xscale("symlog", linthresh=float(late.gamma[1]), linscale=0.4)
     a.set(xlabel=GAMMA, ylabel=r"$\epsilon_g$ and training error", yscale="log", xmargin=0.03)
     a.set_xticks([0, 1e-3, 1e-2, 1e-1])

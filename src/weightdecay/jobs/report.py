@@ -1,0 +1,49 @@
+"""What the front page of `snakemake --report` shows: all that has been made so far."""
+
+import csv
+import platform
+from base64 import encodebytes
+from importlib.metadata import version
+from math import prod
+from pathlib import Path
+from typing import Any
+
+from ..sweeps.experiment import TARGETS
+from ..version import __version__
+from .project import Project, claims_stem, data_file
+
+_LIBRARIES = ("numpy", "scipy", "numba", "xarray", "netCDF4", "matplotlib", "snakemake")
+
+
+def _provenance(name: str) -> dict[str, Any]:
+    import netCDF4  # not at the top, since every parse of the Snakefile imports this module
+
+    with netCDF4.Dataset(data_file(name)) as file:
+        return {
+            "file": data_file(name),
+            "kind": file.kind,
+            "points": prod(file["status"].shape),
+            "failed": int((file["status"][...] != 0).sum()),
+            "version": file.weightdecay_version,
+            "settings": file.settings,
+        }
+
+
+def front_page(project: Project) -> dict[str, Any]:
+    captions = {name: figure.caption for name, figure in project.figures.items()}
+    captions |= {name: f"A quick look at the experiment {name}." for name in project.quick_looks()}
+    pictures = {name: Path(f"results/figures/{name}.png") for name in captions}
+    tables = [Path(f"results/{claims_stem(target)}.csv") for target in TARGETS]
+    return {
+        "figures": [
+            {"name": name, "caption": captions[name], "png": encodebytes(path.read_bytes()).decode()}
+            for name, path in pictures.items()
+            if path.exists()
+        ],
+        "claims": [
+            row for path in tables if path.exists() for row in csv.DictReader(path.read_text("utf-8").splitlines())
+        ],
+        "experiments": [_provenance(name) for name in project.catalog if Path(data_file(name)).exists()],
+        "versions": {"weightdecay": __version__, "Python": platform.python_version()}
+        | {library: version(library) for library in _LIBRARIES},
+    }
