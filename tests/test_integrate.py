@@ -151,9 +151,20 @@ def test_stopping_at_a_stable_point_changes_nothing(monkeypatch):
     scenario = fig1(gamma=wd.Schedule.steps([0, 20_000, 40_000], [0.005, 0.007, 0.002]))
     alpha = np.linspace(0, 60_000, 61)
     quick = wd.integrate(scenario, alpha)
-    assert (quick.eps_g[10:20] == quick.eps_g[10]).all()  # so it did stop
+    assert (quick.eps_g[50:] == quick.eps_g[50]).all()  # so it did stop
     monkeypatch.setattr(ode, "_LARGEST_JACOBIAN", 0)
     np.testing.assert_allclose(quick.eps_g, wd.integrate(scenario, alpha).eps_g, rtol=2e-7)
+
+
+def test_a_spell_in_a_trap_is_followed_to_its_end():
+    """The asymmetry keeps fading long after ε_g is still, and sets the time of the later escape."""
+    gamma, alpha = wd.Schedule.steps([0, 3200], [0.014, 0]), np.linspace(0, 8000, 9)
+    scenario = fig1(gamma=gamma)
+    held = wd.integrate(scenario, alpha)
+    assert 0 < np.ptp(wd.integrate(scenario, [3200]).R.values, axis=-1).max() < 1e-11
+    expected = oracle.trajectory(*scenario.overlaps(), 0.2, gamma, 0, alpha, gamma.alpha, rtol=1e-13, atol=1e-16)
+    assert expected[-1] < 1e-3
+    np.testing.assert_allclose(held.eps_g, expected, rtol=0.1, atol=1e-12)
 
 
 def test_a_perfectly_symmetric_start_never_escapes():

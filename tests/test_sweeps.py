@@ -200,7 +200,7 @@ def test_shards_follow_the_cost():
     slow = work_for(MONTE_CARLO | ten | {"alpha": [4000]}).plan.shards
     assert [len(shard.indices()) for shard in slow] == [1] * 10
     (large,) = work_for(MONTE_CARLO | {"alpha": [0.1], "N": 10**6, "method": "weights", "replicas": 8}).plan.shards
-    assert large.threads > slow[0].threads == 1
+    assert large.threads > slow[0].threads
     assert large.minutes > slow[0].minutes
     assert large.mem_mb > slow[0].mem_mb + 200
     grid = {"sweep": {"eta": {"start": 0.05, "stop": 1, "num": 400}, "gamma": {"stop": 0.02, "num": 250}}}

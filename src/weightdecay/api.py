@@ -33,14 +33,24 @@ def integrate(scenario: Scenario, alpha: ArrayLike | Mapping[str, Any], **settin
     return _solve(Ode(**scenario.given() | settings, alpha=alpha))
 
 
-def simulate(scenario: Scenario, alpha: ArrayLike | Mapping[str, Any], **settings: Any) -> xr.Dataset:
-    """Train networks with `N=1000` inputs, in `replicas=64` independent runs, on all cores.
+def simulate(
+    scenario: Scenario,
+    alpha: ArrayLike | Mapping[str, Any],
+    N: int = 1000,
+    replicas: int = 64,
+    seed: int = 0,
+    method: str = "overlaps",
+    **settings: Any,
+) -> xr.Dataset:
+    """Train networks with N inputs, in independent runs on all cores.
 
     `method="overlaps"` is exact for fresh Gaussian inputs, at a cost per update that does not
     depend on N. `method="weights"` is literal SGD, which also takes `inputs="binary"` and a fixed
-    set of `train_size` examples. A replica's result depends on `seed=0` and on its index alone.
+    set of `train_size` examples. A replica's result depends on the seed and on its index alone.
     """
-    return _solve(MonteCarlo(**scenario.given() | settings, alpha=alpha))
+    return _solve(
+        MonteCarlo(**scenario.given() | settings, alpha=alpha, N=N, replicas=replicas, seed=seed, method=method)
+    )
 
 
 def optimize(
@@ -55,7 +65,8 @@ def optimize(
 
     The search starts from the scenario's own rates, whose trajectory is returned as `eps_g_baseline`
     and so on, and ends at a local minimum. `scenario.replace(gamma=result.gamma_opt)` replays it.
-    Further settings are `alpha`, `guess_seed`, `max_iterations`, `eps_g_target` and `integrate`'s.
+    Further settings are `alpha`, `smoothing`, `guess_seed`, `max_iterations`, `eps_g_target` and
+    `integrate`'s.
     """
     settings |= {"alpha_end": alpha_end, "intervals": intervals, "controls": controls, "bounds": bounds or {}}
     return _solve(Optimize(**scenario.given() | settings))

@@ -5,6 +5,7 @@ python tests/benchmarks/run.py [ratios|features|growth|whole_runs] [--only PART 
 
 import argparse
 import os
+import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -22,6 +23,9 @@ if __name__ == "__main__":
     tests = Path(__file__).resolve().parents[1]
     sys.path[1:1] = [str(tests), str(tests / "workflow"), str(tests.parent / "src")]
     os.environ["PYTHONPATH"] = os.pathsep.join(sys.path[:4])
-    with on_cores(1):  # before any library sizes its thread pool
-        for table in [arguments.table] if arguments.table else TABLES:
-            import_module(table).main(arguments.seed, arguments.only)
+    if arguments.table:
+        with on_cores(1):  # before any library sizes its thread pool
+            import_module(arguments.table).main(arguments.seed, arguments.only)
+    else:
+        for table in TABLES:  # a process each, since children inherit a parent's peak memory
+            subprocess.run([sys.executable, __file__, table, "--seed", str(arguments.seed)], check=True)

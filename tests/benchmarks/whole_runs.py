@@ -55,8 +55,13 @@ def main(seed, only):
         run("all figures and claims, compiling included", "figures")
         run("the same, with nothing to do", "figures")
         run("100 × 100 sweep, to α = 2,000", "sweep", scan=grid(100, 100))
-        if not only or "sweep" in only:
-            print_row("its bare kernel time, over two cores", duration(kernel_seconds(grid(100, 100)) / 2), "", "")
         run("100,000 points, dry run", "large", "--dry-run", scan=grid(400, 250))
         run("100,000 points, with every variable (1.8 GB)", "large")
         run("the same, with nothing to do", "large")
+        if not only or "sweep" in only:
+            print_row(
+                "100 × 100 sweep: bare kernel time, shared between two cores",
+                duration(kernel_seconds(grid(100, 100)) / 2),
+                "",
+                "",
+            )

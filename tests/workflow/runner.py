@@ -12,6 +12,8 @@ from pathlib import Path
 import xarray as xr
 from platformdirs import user_cache_dir
 
+from weightdecay.sweeps.store import read_keys
+
 CHECKOUT = Path(__file__).parents[2]
 SCAN = {"kind": "ode", "K": 2, "eta": 0.5, "alpha": {"stop": 50, "num": 6}, "sweep": {"gamma": [0, 0.02]}}
 
@@ -69,6 +71,4 @@ class Workflow:
         return sorted((self.results / "store" / name).glob("*.shard"))
 
     def stored_keys(self, name):
-        from weightdecay.sweeps.store import read_keys
-
         return [key for shard in self.shards(name) for key in read_keys(shard)]

@@ -102,7 +102,7 @@ def _nonlinear(ranks: xr.Dataset, noisy: xr.Dataset) -> Iterator[Claim]:
             Finding(
                 ranks,
                 (excess <= 0).all(),
-                f"above it in {int((excess > 0).sum())} and equal in {int((excess == 0).sum())} of {excess.size} networks",
+                f"above in {int((excess > 0).sum())} and equal in {int((excess == 0).sum())} of {excess.size} runs",
             )
         ],
     )

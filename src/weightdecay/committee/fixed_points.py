@@ -16,6 +16,7 @@ from ..spec.run import Result, Status
 from ..spec.stationary import CriticalDecay, FixedPoint, Isotropic
 
 S, R_MINUS_S, C, Q_MINUS_C = range(4)
+_MOST_STEPS = 5000
 _RUNAWAY = 1e6  # a squared length, over the teacher's, that counts as diverged
 
 
@@ -38,31 +39,47 @@ class Reduced:
     def jacobian(self, point: np.ndarray) -> np.ndarray:
         return self.evaluate(point + 1e-30j * np.eye(4))[:, :4].imag.T * (1e30 / self.eta)
 
-    def settle(self, start: Sequence[float], free: list[int]) -> np.ndarray | None:
-        """Where the flow leads if only the `free` entries move. None if the students run away."""
-        point, block = np.array(start), np.ix_(free, free)
+    def _follow(self, point: np.ndarray, free: list[int]) -> bool:
+        """Move `point` with the flow until it all but stops. False if the students run away."""
 
         def at(values: np.ndarray) -> np.ndarray:
             point[free] = values
             return point
 
         flow = LSODA(
-            lambda _, values: self.drift(at(values))[free], 0.0, point[free], 1e12 * self.K,
-            jac=lambda _, values: self.jacobian(at(values))[block], rtol=1e-6, atol=1e-9 / self.K,
+            lambda _, values: self.drift(at(values))[free], 0.0, point[free], np.inf,
+            jac=lambda _, values: self.jacobian(at(values))[np.ix_(free, free)],
+            rtol=1e-5, atol=1e-8 / self.K, first_step=1e-3 / (self.K * (1 + self.eta * self.K) + abs(self.gamma / self.eta)),
         )  # fmt: skip
-        for _ in range(5000):
-            if flow.status == "running":
-                flow.step()
-                at(flow.y)
-                if not abs(point[C]) + abs(point[Q_MINUS_C]) < _RUNAWAY * max(self.T, 1):
-                    return None
-        for _ in range(8):
-            step = np.linalg.lstsq(self.jacobian(point)[block], self.drift(point)[free])[0]
-            point[free] -= step
-            if not np.abs(step).max() > 1e-14 * np.abs(point).max():
+        earlier, next_look = flow.y, 1e3 * self.K
+        for _ in range(_MOST_STEPS):
+            flow.step()
+            if not np.abs(at(flow.y)).max() < _RUNAWAY * max(self.T, 1):
+                return False
+            if flow.status != "running" or (flow.t > next_look and np.allclose(flow.y, earlier, 1e-4, 1e-7 / self.K)):
                 break
-        at_rest = np.abs(self.drift(point)[free]).max() < 1e-9 * max(1.0, np.abs(point).max() * abs(self.gamma))
-        return point if at_rest and np.abs(point).max() < _RUNAWAY * max(self.T, 1) else None
+            if flow.t > next_look:
+                earlier, next_look = flow.y, 4 * flow.t
+        return True
+
+    def _is_possible(self, point: np.ndarray) -> bool:
+        """Whether real vectors have these overlaps. The equations also have roots where none do."""
+        own = np.array([point[R_MINUS_S], point[Q_MINUS_C]])
+        return all(Q - R**2 / self.T > -1e-12 * max(Q, self.T) for R, Q in (own, own + self.K * point[[S, C]]))
+
+    def settle(self, start: Sequence[float], free: list[int]) -> np.ndarray | None:
+        """The fixed point to which the flow leads if only the `free` entries move, if there is one."""
+        point = np.array(start)
+        if not self._follow(point, free):
+            return None
+        for _ in range(30):
+            step = np.linalg.lstsq(self.jacobian(point)[np.ix_(free, free)], self.drift(point)[free])[0]
+            point[free] -= step
+            size = np.abs(step).max() / np.abs(point).max(initial=1e-300)
+            if not size > 1e-13:
+                break
+        at_rest = size < 1e-6 or np.abs(self.drift(point)[free]).max() < 1e-12
+        return point if at_rest and self._is_possible(point) else None
 
     def symmetric(self) -> np.ndarray | None:
         K, T = self.K, self.T

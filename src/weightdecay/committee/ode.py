@@ -1,21 +1,24 @@
 """Integration of Eq. (3)."""
 
+from functools import partial
+
 import numpy as np
 
 from ..kernels import runge_kutta
 from ..kernels.drift import allocate_workspace
 from ..kernels.fields import allocate_fields
 from ..kernels.lanes import aligned_empty, aligned_zeros
-from ..kernels.model import Rates
+from ..kernels.model import ETA_V, GAMMA_V, Rates
 from ..kernels.runge_kutta import STAGES, Stepper, Tape
 from ..parallel import checkpoint
 from ..spec.dynamics import Averaged
 from ..spec.run import Result, Status
 from .layout import model_of, rates_of, read_states, start_state
+from .stability import distance_to_rest
 
 _SLICE_SECONDS = 0.1
 _TAPE_STEPS = 512
-_LARGEST_JACOBIAN = 1500  # its eigenvalues take a second or two, which Ctrl-C cannot cut short
+_LARGEST_JACOBIAN = 2000  # its eigenvalues take a second or two, which Ctrl-C cannot cut short
 
 
 class Integrator:
@@ -39,8 +42,7 @@ class Integrator:
         progress = np.zeros(1, runge_kutta.PROGRESS)
         now = progress[0]
         now["step"], now["escape_alpha"] = 0.01, np.nan
-        # ReLU's drift is not smooth where students are parallel, so its Jacobian proves nothing.
-        now["may_rest"] = tapes is None and self.run.activation != "relu"
+        now["quiet_from"] = self._may_rest_from(rates, times[-1]) if tapes is None else np.inf
         steps = self.slice_steps if tapes is None else min(self.slice_steps, _TAPE_STEPS)
         room = 0 if tapes is None else steps
 
@@ -49,26 +51,15 @@ class Integrator:
             before = now["alpha"]
             tape = Tape(aligned_empty(room, STAGES - 1, *self.start.shape), np.empty((room, 3)))
             outcome = runge_kutta.advance(
-                self.model,
-                self.work,
-                self.clean,
-                rates,
-                self.stepper,
-                self.run.rtol,
-                progress,
-                times,
-                states,
-                tape,
-                steps,
-            )
+                self.model, self.work, self.clean, rates, self.stepper,
+                self.run.rtol, progress, times, states, tape, steps,
+            )  # fmt: skip
             checkpoint((now["alpha"] - before) / times[-1] if tapes is None and outcome == runge_kutta.PAUSED else 0.0)
             if tapes is not None:
                 tapes.append(Tape(tape.states[: now["taped"]], tape.times[: now["taped"]]))
-            if outcome == runge_kutta.QUIET:
-                self._skip_if_settled(rates, times, now, states)
-                if now["recorded"] == len(times):
-                    break
-        states[now["recorded"] :] = np.nan
+            if outcome == runge_kutta.QUIET and self._is_at_rest(rates, now, times[-1]):
+                break
+        states[now["recorded"] :] = self.stepper.states[0] if outcome == runge_kutta.QUIET else np.nan
         return states, float(now["escape_alpha"])
 
     def drifts(self, rates: Rates, segment: int, states: np.ndarray) -> np.ndarray:
@@ -79,39 +70,27 @@ class Integrator:
             runge_kutta.drifts_at(self.model, self.work, rates, segment, states[part], out[part])
         return out
 
-    def _skip_if_settled(self, rates: Rates, times: np.ndarray, now: np.void, states: np.ndarray) -> None:
-        """Jump to the end of the segment if the state has reached a stable fixed point.
+    def _may_rest_from(self, rates: Rates, alpha_end: float) -> float:
+        """The α after which nothing changes the rates.
 
-        Slowness alone would not do: a plateau can be still to 13 digits, and yet end.
+        Resting any earlier would freeze a fading asymmetry, on which a later escape depends.
         """
-        K, P, segment = self.run.K, self.run.K + self.run.teachers, now["segment"]
-        end = min(rates.edges[segment + 1], times[-1])
-        rows, columns = np.nonzero(np.triu(np.ones((K, P))))
-        if rates.values[segment, 2:].any():  # the output weights move too
-            rows, columns = np.append(rows, [K] * K), np.append(columns, range(K))
-        count = len(rows)
-        quiet_below, now["quiet_below"] = now["quiet_below"], 0.0  # until the state moves again
-        steps_left = (end - now["alpha"]) / now["last_step"]
-        if rates.slopes[segment].any() or steps_left < 200 + 2 * count or count > _LARGEST_JACOBIAN:
-            return
+        last = max(int(np.searchsorted(rates.edges, alpha_end)) - 1, 0)
+        smooth = self.run.activation != "relu"  # where ReLU students are parallel, a Jacobian proves nothing
+        return rates.edges[last] if smooth and not rates.slopes[last].any() else np.inf
 
-        state = self.stepper.states[0]
-        size = 1e-5 * np.maximum(np.abs(state[rows, columns]), 1.0)
-        moves, in_Q = np.zeros((count, *state.shape)), (columns < K) & (rows < K)
-        moves[range(count), rows, columns] = size
-        moves[in_Q, columns[in_Q], rows[in_Q]] = size[in_Q]
-        drifts = self.drifts(rates, segment, np.concatenate([state + moves, state - moves, [state]]))[:, rows, columns]
-        jacobian = (drifts[:count] - drifts[count:-1]).T / (2 * size)
-        if not np.isfinite(jacobian).all() or np.linalg.eigvals(jacobian).real.max() > -1e-6 * np.abs(jacobian).max():
-            return
-        # A Newton step says how far off the fixed point is, in tolerances.
-        distance = np.linalg.norm(np.linalg.solve(jacobian, drifts[-1]) / (1e5 * size)) / now["tolerance"]
+    def _is_at_rest(self, rates: Rates, now: np.void, alpha_end: float) -> bool:
+        """Whether the state is within the tolerance of a stable fixed point. Also sets when to ask again."""
+        quiet_below, now["quiet_below"] = now["quiet_below"], 0.0  # not until the state has moved on
+        K, P = self.run.K, self.run.K + self.run.teachers
+        if alpha_end - now["alpha"] < (200 + 2 * K * P) * now["last_step"] or K * P > _LARGEST_JACOBIAN:
+            return False
+        drifts = partial(self.drifts, rates, now["segment"])
+        outputs_move = bool(rates.values[now["segment"], [ETA_V, GAMMA_V]].any())
+        distance = distance_to_rest(drifts, self.stepper.states[0], P, outputs_move) / now["tolerance"]
         if distance > 1:
             now["quiet_below"] = 0.5 * quiet_below / distance
-            return
-        recorded = np.searchsorted(times, end, side="right")
-        states[now["recorded"] : recorded] = state
-        now["alpha"], now["recorded"] = end, recorded
+        return distance <= 1
 
 
 def trajectory(integrator: Integrator, rates: Rates) -> Result:

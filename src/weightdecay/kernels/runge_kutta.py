@@ -51,7 +51,7 @@ PROGRESS = np.dtype(
         ("taped", "i8"),  # steps taken in the last call
         ("escape_alpha", "f8"),
         ("tolerance", "f8"),  # on the state, at the last step
-        ("may_rest", "i8"),  # whether to report QUIET ...
+        ("quiet_from", "f8"),  # from this α on, report QUIET ...
         ("quiet_below", "f8"),  # ... when a step moves less than this many tolerances
     ]
 )
@@ -209,7 +209,7 @@ def advance(
             tape.times[now.taped, 0], tape.times[now.taped, 1], tape.times[now.taped, 2] = now.alpha, step, now.segment
 
         movement = step * _size(stepper, TABLEAU[STAGES - 1]) / now.tolerance
-        if now.may_rest and (movement > 100.0 or reached == stop or now.alpha == 0.0):
+        if now.alpha == now.quiet_from or (now.alpha > now.quiet_from and movement > 100.0):
             now.quiet_below = _QUIET
         _copy(end, start)
         _copy(stepper.drifts[STAGES - 1], stepper.drifts[0])

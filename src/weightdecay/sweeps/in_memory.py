@@ -1,20 +1,23 @@
 """A whole experiment in this process, without the store."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tqdm.auto import tqdm
 
 from ..metadata import Header
+from ..parallel import available_threads
 from ..spec.run import Result
 from ..spec.settings import SettingsError
+from .batch import Batch
 from .catalog import Catalog
 from .compute import compute_points
 from .cube import Cube, status_report
 from .survey import survey_points
 
-BAR = "{l_bar}{bar}| {n:.0f}/{total} points [{elapsed}<{remaining}]"
+_CHUNK_BYTES = 32e6
+_BAR = "{l_bar}{bar}| {n:.0f}/{total} points [{elapsed}<{remaining}]"
 
 
 def run_experiment(
@@ -31,22 +34,23 @@ def run_experiment(
                 wanted[source].add(point)
 
     earlier: dict[str, Result] = {}
-    total = sum(map(len, wanted.values()))
-    with tqdm(total=total, bar_format=BAR, disable=not progress, leave=False) as bar:
-        for name in catalog.with_sources(""):
-            batches = compute_points(
-                catalog,
-                name,
-                sorted(wanted[name]),
-                earlier,
-                threads,
-                lambda share: bar.update(min(share, total - bar.n)),
-            )
-            for batch in batches if name else ():
-                earlier.update(batch.by_key())
+    total, cube = sum(map(len, wanted.values())), Cube(catalog, "", surveys[""])
+    with tqdm(total=total, bar_format=_BAR, disable=not progress, leave=False) as bar:
 
-    cube = Cube(catalog, "", surveys[""])
-    values = cube.assemble(range(len(catalog[""])), batches)
+        def advance(share: float) -> None:
+            bar.update(min(share, total - bar.n))
+
+        def batches(name: str) -> Iterator[Batch]:
+            """A chunk at a time, so that little is in memory beside the result."""
+            indices, size = sorted(wanted[name]), max(cost.kept_bytes for cost in surveys[name].costs)
+            chunk = max(int(_CHUNK_BYTES / (size + 2000)), 4 * (threads or available_threads()))
+            for first in range(0, len(indices), chunk):
+                yield from compute_points(catalog, name, indices[first : first + chunk], earlier, threads, advance)
+
+        for name in filter(None, catalog):
+            for batch in batches(name):
+                earlier.update(batch.by_key())
+        values = cube.assemble(range(len(catalog[""])), batches(""))
     if report := status_report(values["status"]):
         logging.getLogger("weightdecay").warning(report)
     return cube.header, {name: array.reshape(cube.header.shape(name)) for name, array in values.items()}

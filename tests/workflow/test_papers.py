@@ -1,0 +1,123 @@
+"""Bare `snakemake`, from an empty folder to the figures, the claims and the report."""
+
+import csv
+
+import pytest
+import xarray as xr
+from cases import made_up_corpus
+from runner import CHECKOUT, Workflow
+
+from weightdecay import products
+from weightdecay.claims.table import judge
+
+# One worker builds the results for all of these.
+pytestmark = pytest.mark.xdist_group("papers")
+
+FIGURES = [*(f"fig{n}" for n in range(1, 7)), "monte_carlo", "krogh_hertz_fig1", "krogh_hertz_nonlinear"]
+
+
+@pytest.fixture(scope="module")
+def papers(tmp_path_factory):
+    workflow = Workflow(tmp_path_factory.mktemp("papers"))
+    workflow.run()
+    return workflow
+
+
+def claims_in(workflow):
+    with open(workflow.results / "claims.csv", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def verdict_on(rows, where):
+    (verdict,) = {row["verdict"] for row in rows if row["where"] == where}
+    return verdict
+
+
+def test_makes_every_figure_and_no_more(papers):
+    made = {path.name for path in (papers.results / "figures").iterdir()}
+    assert made == {f"{name}.{suffix}" for name in FIGURES for suffix in ("png", "pdf")}
+    assert not (papers.folder / "resources").exists()
+    assert papers.data("fig5_control").eps_g[-1] <= 9.6e-6
+    assert abs(papers.data("fig5_control").gamma_opt).max() < 0.05  # it does not chatter
+    assert papers.data("fig6_control").eps_g[-1] <= 2.31e-4
+
+
+def test_the_simulations_shown_agree_with_the_theory(papers):
+    simulated, theory = papers.data("asymmetric_monte_carlo"), papers.data("asymmetric_ode").eps_g
+    deviations = (abs(simulated.eps_g_mean - theory) / simulated.eps_g_sem).isel(alpha=slice(1, None))
+    assert (deviations.median("alpha") < 2).all()
+
+
+def test_claims(papers):
+    rows = claims_in(papers)
+    assert len(rows) >= 60
+    assert {row["verdict"] for row in rows} == {"holds", "holds in part", "differs"}
+    assert [verdict_on(rows, where) for where in ("Fig. 1(b)", "Fig. 4(b)", "Eq. (17)")] == [
+        "differs",
+        "holds",
+        "holds",
+    ]
+    for row in rows:
+        assert all(row.values())
+        assert all((papers.results / file).exists() for file in row["files"].split("; "))
+        assert row["verdict"] != "differs" or len(row["methods"].split("; ")) >= 2
+    assert (papers.results / "claims.md").read_text("utf-8").count("**differs**") == sum(
+        row["verdict"] == "differs" for row in rows
+    )
+
+
+def test_changed_data_flips_a_verdict(papers):
+    data = {path.stem: xr.load_dataset(path) for path in (papers.results / "data").iterdir()}
+    modules = [group.module for group in products.claims(data).values()]
+    assert judge(modules, data) == claims_in(papers)
+    data["fig3_ode"].escape_alpha.loc[0.007] = float("nan")
+    assert verdict_on(judge(modules, data), "Fig. 1(b)") == "holds in part"
+    data["trapping_monte_carlo"].escape_alpha[:] = float("nan")
+    data["fixed_points"].escape_rate[:] = -1
+    assert verdict_on(judge(modules, data), "Fig. 1(b)") == "holds"
+
+
+def test_the_report_holds_every_figure_and_claim(papers):
+    papers.run("--report", papers.folder / "report.html")
+    assert "ERROR" not in papers.log
+    page = (papers.folder / "report.html").read_text("utf-8")
+    assert page.count("<figcaption>") == len(FIGURES)
+    assert page.count("<tr class=") == len(claims_in(papers))
+    assert "results/data/fig1_ode.nc" in page
+
+
+def test_changing_one_figures_setting_redoes_that_figure_alone(papers):
+    assert papers.run() == {}
+    config = (CHECKOUT / "config.yaml").read_text("utf-8")
+    papers.config.write_text(config.replace("alpha: {stop: 3500, num: 351}", "alpha: {stop: 3600, num: 361}"), "utf-8")
+    assert papers.run() == {"plan": 1, "run_fig4_ode": 1, "gather": 1, "figure": 1, "claims": 1}
+    assert "figure=fig4" in papers.log
+
+
+def test_the_other_targets_draw_from_smaller_runs(papers):
+    (papers.folder / "words").write_text(made_up_corpus())
+    nettalk = "{epochs: 3, test_words: 20, sweep: {words: [30, 60], seed: [0, 1]}}"
+    few = "{max_iterations: 3, sweep: {guess_seed: [0, 1]}}"
+    plane = "eta: {num: 5}, K: [2, 3]"
+    smaller = {
+        "nettalk_sizes": nettalk,
+        "nettalk_decays": nettalk,
+        "phases": f"{{alpha: [3000], sweep: {{{plane}, gamma: {{num: 5}}}}}}",
+        "phase_boundaries": f"{{sweep: {{{plane}}}}}",
+        "joint_schedules": few,
+        "best_constants": few,
+        "plateau_lengths": "{replicas: 8, sweep: {N: [30, 100]}}",
+        "replays_finite_N": "{replicas: 8, sweep: {N: [30, 100]}}",
+        "replays_other_starts": "{sweep: {start_seed: [0, 1]}}",
+        "recycled_sets": "{N: 10, replicas: 3, sweep: {train_size: [20, 40, 80]}}",
+        "pruning_ode": "{alpha: [50]}",
+        "pruning_monte_carlo": "{alpha: [50], N: 30}",
+    }
+    experiments = ", ".join(f"{name}: {changes}" for name, changes in smaller.items())
+    papers.run(
+        "studies", "nettalk", "--config", f"experiments={{{experiments}}}", f"nettalk_corpus={papers.folder / 'words'}"
+    )
+    assert {path.stem for path in (papers.results / "figures").glob("*.pdf")} == set(FIGURES) | {
+        "phase_diagram", "joint_control", "finite_size", "recycled_examples", "pruning", "krogh_hertz_fig2",
+    }  # fmt: skip
+    assert "Number of weights" in (papers.results / "claims_nettalk.md").read_text("utf-8")
