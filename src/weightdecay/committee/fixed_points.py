@@ -65,7 +65,7 @@ class Reduced:
     def _is_possible(self, point: np.ndarray) -> bool:
         """Whether real vectors have these overlaps. The equations also have roots where none do."""
         own = np.array([point[R_MINUS_S], point[Q_MINUS_C]])
-        return all(Q - R**2 / self.T > -1e-12 * max(Q, self.T) for R, Q in (own, own + self.K * point[[S, C]]))
+        return all(-1e-12 * max(Q, self.T) < Q - R**2 / self.T for R, Q in (own, own + self.K * point[[S, C]]))
 
     def settle(self, start: Sequence[float], free: list[int]) -> np.ndarray | None:
         """The fixed point to which the flow leads if only the `free` entries move, if there is one."""

@@ -14,6 +14,13 @@ from ..spec.run import Result
 from ..spec.schedule import Schedule
 
 
+def _default_limit(run: Dynamics) -> float:
+    """Saturated erf units diverge only as α^(2/3), and so need a far lower limit than the others."""
+    Q, _, T = run.overlaps()
+    weights = (abs(w) for v in (run.v0, run.v_teacher) for w in (v if isinstance(v, tuple) else [v]))
+    return (1e3 if run.activation == "erf" else 1e8) * float(max(1.0, Q.max(), T.max(), max(weights) ** 2))
+
+
 def model_of(run: Dynamics) -> Model:
     return Model(
         K=run.K,
@@ -24,7 +31,7 @@ def model_of(run: Dynamics) -> Model:
         hidden_sigma2=run.hidden_sigma2,
         batch=run.batch,
         escape_gap=run.escape_gap,
-        divergence_limit=run.divergence_limit,
+        divergence_limit=run.divergence_limit or _default_limit(run),
     )
 
 

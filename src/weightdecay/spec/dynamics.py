@@ -63,8 +63,8 @@ class Dynamics(Scenario, Run):
     escape_gap: Positive = Field(
         default=0.2, description="spread of a student's overlaps with the teachers that marks escape"
     )
-    divergence_limit: Annotated[Number, within(0, 1e12, strict=True)] = Field(
-        default=1e6, description="size of Q_ii or v_i² at which a run counts as diverged"
+    divergence_limit: Annotated[Number, within(0, 1e12, strict=True)] | None = Field(
+        default=None, description="size of Q_ii or v_i² at which a run counts as diverged; see below for the default"
     )
 
     def times(self) -> tuple[float, ...]:

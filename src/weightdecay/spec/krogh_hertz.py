@@ -61,7 +61,8 @@ class PerceptronMonteCarlo(Perceptron):
     replicas: Annotated[Integer, within(1, 1_000_000)] = Field(default=32, description="number of independent runs")
     seed: Seed = Field(default=0, description="seed of the teachers and examples")
     input_correlation: Annotated[Number, within(-0.999, 0.999)] = Field(
-        default=0.0, description="correlation c of neighbouring inputs; their covariance is c^|i - j|"
+        default=0.0,
+        description="correlation c of neighbouring inputs; their covariance is c to the power of their distance",
     )
 
     def check(self) -> None:

@@ -84,7 +84,10 @@ def _syntax_error(path: Path, text: str, error: YAMLError) -> SettingsError:
             keys.append(str(key.value))
     except YAMLError:
         pass  # the lines before it are no help in naming the experiment
-    cause = "has a tab, where YAML takes only spaces" if "\t" in line else str(getattr(error, "problem", ""))
+    cause = str(getattr(error, "problem", ""))
+    for character, name in (("\xa0", "a non-breaking space"), ("\t", "a tab")):
+        if any(character in near for near in lines[max(mark.line - 1, 0) : mark.line + 1]):
+            cause = f"has {name} on it or just above, where YAML takes only plain spaces"
     return SettingsError(": ".join([*_place(keys), f"line {mark.line + 1} of {path}, {line.strip()!r}", cause]))
 
 

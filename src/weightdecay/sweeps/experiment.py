@@ -87,8 +87,8 @@ class Experiment:
 
 def _choice(key: str, value: Any, choices: list[str], entry: Mapping[str, Any]) -> str:
     if value is None:
-        near = [other for other in entry if f"'{key}'" in suggestion(other, [key])]
-        cause = f"did you mean it by '{near[0]}'?" if near else f"the choices are {', '.join(choices)}"
+        near = [other for other in entry if other != key and f"'{key}'" in suggestion(other, [key])]
+        cause = f"is '{near[0]}' a misspelling of it?" if near else f"the choices are {', '.join(choices)}"
         raise SettingsError(f"{key}: this setting is required; {cause}")
     if value not in choices:
         raise SettingsError(f"{key}: unknown {key} '{value}'; {suggestion(value, choices)}")

@@ -1,0 +1,51 @@
+"""The tables of docs/settings.md, from the settings themselves. Run this file to refresh them."""
+
+import json
+import re
+from pathlib import Path
+
+from pydantic_core import to_jsonable_python
+
+from weightdecay.spec.dynamics import Dynamics
+from weightdecay.spec.krogh_hertz import Perceptron
+from weightdecay.spec.numbers import Range
+from weightdecay.spec.scenario import Scenario
+from weightdecay.spec.schedule import Schedule
+from weightdecay.sweeps.config import Config
+from weightdecay.sweeps.kinds import KINDS
+
+PAGE = Path(__file__).parents[1] / "docs/settings.md"
+TABLES = {"config": Config, "range": Range, "schedule": Schedule, "scenario": Scenario, "dynamics": Dynamics}
+TABLES |= {name: kind.spec for name, kind in KINDS.items() if name != "critical_decay"}
+
+
+def _default(field):
+    if field.is_required():
+        return "required"
+    text = json.dumps(to_jsonable_python(field.default)).replace('"', "")
+    return "" if field.default is None else "UCI's address" if text.startswith("http") else f"`{text}`"
+
+
+def table(settings):
+    """The settings of a class, less those that an earlier table shows."""
+    shown = {
+        key for base in (Scenario, Dynamics, Perceptron) if base in settings.__mro__[1:] for key in base.model_fields
+    }
+    rows = [
+        f"| `{key}` | {_default(field)} | {field.description} |"
+        for key, field in settings.model_fields.items()
+        if key not in shown
+    ]
+    return "\n".join(["| key | default | meaning |", "| --- | --- | --- |", *rows])
+
+
+def refreshed():
+    return re.sub(
+        r"<!-- (\w+) -->\n(\|.*\n)*",
+        lambda found: f"<!-- {found[1]} -->\n{table(TABLES[found[1]])}\n",
+        PAGE.read_text("utf-8"),
+    )
+
+
+if __name__ == "__main__":
+    PAGE.write_text(refreshed(), "utf-8")
