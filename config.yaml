@@ -73,9 +73,9 @@ experiments:
 
   fig2_critical:
     kind: critical_decay
+    eta: 1e-12
     sweep:
       K: [2, 3, 5, 10, 20, 50, 100, 1000]
-      eta: [1e-12, 0.2]
 
   fig3_formulas:
     kind: small_eta
@@ -122,11 +122,13 @@ experiments:
   fixed_points:
     kind: fixed_point
     K: 3
+    eta: 0.2
     sweep:
       phase: [symmetric, specialized]
-      eta: [0.2, 0.7]
       sigma2: [0, 0.1]
-      gamma: [0, 1e-5, 1e-4, 0.001, 0.003, 0.005, 0.007, 0.009]
+      gamma: [0, 0.003, 0.005, 0.007, 0.009]
+
+  trapping_decay: {kind: critical_decay, K: 3, eta: 0.2}
 
   trapping_monte_carlo:
     kind: monte_carlo

@@ -48,7 +48,7 @@ def vectors_for(case, rng):
     return vectors
 
 
-@pytest.mark.parametrize("activation", ["erf", "linear", "relu"])
+@pytest.mark.parametrize("activation", oracle.ACTIVATIONS)
 @pytest.mark.parametrize("case", ["general", "parallel", "nearly parallel", "in a plane"])
 @pytest.mark.parametrize("hidden_sigma2", [0, 0.3])
 def test_matches_gaussian_sampling(activation, case, hidden_sigma2):

@@ -108,6 +108,20 @@ def test_a_point_that_does_not_exist_says_so(phase, changes):
     assert np.isnan(point.Q).all()
 
 
+def test_students_that_would_run_away_together_can_rest_apart():
+    point = wd.fixed_point(wd.Scenario(K=100, eta=0.2, gamma=1e-6))
+    assert point.status == 0
+    assert point.Q_other < 0 < point.Q_own
+
+
+def test_critical_decay_finds_a_narrow_window_of_escape():
+    scenario = wd.Scenario(K=1000, eta=1e-3)
+    gamma_max = wd.critical_decay(scenario)
+    rates = [wd.fixed_point(scenario.replace(gamma=share * gamma_max)).escape_rate for share in (0, 0.999, 1.001)]
+    assert np.sign(rates).tolist() == [-1, 1, -1]
+    assert np.isnan(wd.critical_decay(wd.Scenario(K=20, eta=0.2)))
+
+
 def test_the_teacher_turns_unstable_at_a_large_rate():
     assert [wd.fixed_point(wd.Scenario(K=3, eta=eta), "specialized").stable for eta in (1, 2)] == [1, 0]
 

@@ -17,10 +17,12 @@ TOLERANCES = [1e-6, 3e-7, 1e-7, 3e-8, 1e-8, 3e-9, 1e-9, 3e-10, 1e-10, 1e-11, 1e-
 
 
 def report(work, ours, others, per=1, rounds=3):
-    """`others` holds a function for each baseline. The fastest counts."""
+    """`others` holds a function for each baseline. The fastest comes first."""
     mine, *theirs = best_of(ours, *others.values(), rounds=rounds)
-    best, name = min(zip(theirs, others, strict=True))
-    print_row(work, duration(mine / per), name, duration(best / per), f"{best / mine:.1f}x")
+    for rank, (taken, name) in enumerate(sorted(zip(theirs, others, strict=True))):
+        print_row(
+            *(("", "") if rank else (work, duration(mine / per))), name, duration(taken / per), f"{taken / mine:.1f}x"
+        )
 
 
 def accurate(eps_g, reference):
@@ -98,8 +100,8 @@ def simulations(rng):
         ("recycled examples", 1000, 16, {"method": "weights", "train_size": 4000}),
         ("recycled examples", 10_000, 8, {"method": "weights", "train_size": 2000}),
     ):
-        # Our time includes one pass over the set for the training error, so the run is many passes long.
-        steps, our_steps = 2 * 10**8 // (N * replicas), 30_000 if not options else 10 * options.get("train_size", 200)
+        # Only our time includes drawing the set and the training error, so our run is many passes long.
+        steps, our_steps = 2 * 10**8 // (N * replicas), 30_000 if not options else 25 * options.get("train_size", 80)
         mine, theirs = best_of(
             partial(wd.simulate, scenario, [our_steps / N], N=N, replicas=replicas, **options),
             baselines.jax_sgd(scenario, N, steps, replicas, options.get("train_size")),

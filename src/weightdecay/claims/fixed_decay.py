@@ -38,7 +38,7 @@ def check(
         yield Claim(
             where, f"{scenario}, γ from 0 to 0.003 raises the final error and delays the escape", "order", findings
         )
-    plateau = fixed_points.eps_g.sel(phase="symmetric", eta=0.2, sigma2=0.1, gamma=[0, 0.003])
+    plateau = fixed_points.eps_g.sel(phase="symmetric", sigma2=0.1, gamma=[0, 0.003])
     run = fig4_ode.isel(point=0).sel(gamma=[0, 0.003])
     before_escape = run.eps_g.sel(alpha=0.7 * run.escape_alpha, method="nearest")
     yield Claim(

@@ -19,7 +19,7 @@ def check(
 ) -> Iterator[Claim]:
     final = fig3_ode.isel(alpha=-1).sel(gamma=slice(0.007))
     overlaps, simulated = own_and_other(final), own_and_other(fig3_monte_carlo.isel(alpha=-1)).mean("replica")
-    points = fixed_points.sel(phase="specialized", eta=0.2, sigma2=0)
+    points = fixed_points.sel(phase="specialized", sigma2=0)
     teacher = {"R": 1, "Q": 1, "S": 0, "C": 0}
     shifts = xr.Dataset({symbol: overlaps[symbol] - value for symbol, value in teacher.items()})
     printed = xr.Dataset(

@@ -13,7 +13,7 @@ PAPER, ORDER = "Saad and Rattray", 1
 
 
 def _plateau(fig1_ode: xr.Dataset, fig3_ode: xr.Dataset, fixed_points: xr.Dataset) -> Iterator[Claim]:
-    points = fixed_points.sel(phase="symmetric", eta=0.2, sigma2=0)
+    points = fixed_points.sel(phase="symmetric", sigma2=0)
     free, decayed = points.sel(gamma=0), points.sel(gamma=0.005)
     changes = {
         name: float(decayed[key] / free[key] - 1)
@@ -100,7 +100,7 @@ def _small_eta(
     )
 
     lambda_gamma, K = slopes.escape_rate / fig2_slopes.attrs["eta"], int(fig2_slopes.K[-1])
-    critical = (fig2_critical.gamma_max / fig2_critical.eta).isel(eta=0)
+    critical = fig2_critical.gamma_max / fig2_critical.attrs["eta"]
     for name, key, values, data, printed, size in (
         ("λ_γ at K = 3", "lambda_gamma", lambda_gamma, fig2_slopes, formulas.lambda_gamma_printed.sel(K=3), 3),
         (f"λ_γ → −π/2, tested at K = {K}", "lambda_gamma", lambda_gamma, fig2_slopes, -pi / 2, K),
@@ -135,19 +135,11 @@ def _small_eta(
             )
         ],
     )
-    yield number(
-        "III A",
-        "γ_max at K = 3, η = 0.2",
-        0.006,
-        0.1,
-        (fig2_critical, fig2_critical.gamma_max.sel(K=3, eta=0.2)),
-        (formulas, 0.2 * formulas.gamma_tilde_max.sel(K=3)),
-    )
 
 
 def _trapped(gamma: float, fig3_ode: xr.Dataset, fixed_points: xr.Dataset, simulated: xr.Dataset) -> list[Finding]:
     escape = float(fig3_ode.escape_alpha.sel(gamma=gamma))
-    rate = float(fixed_points.escape_rate.sel(phase="symmetric", eta=0.2, sigma2=0, gamma=gamma))
+    rate = float(fixed_points.escape_rate.sel(phase="symmetric", sigma2=0, gamma=gamma))
     escaped = simulated.escape_alpha.sel(gamma=gamma).notnull()
     never = f"no escape by α = {float(fig3_ode.alpha[-1]):.0f}"
     return [
@@ -165,6 +157,7 @@ def check(
     fig3_formulas: xr.Dataset,
     fig3_ode: xr.Dataset,
     fixed_points: xr.Dataset,
+    trapping_decay: xr.Dataset,
     trapping_monte_carlo: xr.Dataset,
 ) -> Iterator[Claim]:
     evidence = fig3_ode, fixed_points, trapping_monte_carlo
@@ -172,5 +165,14 @@ def check(
         "III", "Enough decay traps the student for good; tested at γ = 0.009", "no escape", _trapped(0.009, *evidence)
     )
     yield Claim("Fig. 1(b)", "γ = 0.007 traps the student for good", "no escape", _trapped(0.007, *evidence))
+    by_formula = trapping_decay.attrs["eta"] * fig2_formulas.gamma_tilde_max.sel(K=3)
+    yield number(
+        "III A",
+        "γ_max at K = 3, η = 0.2",
+        0.006,
+        0.1,
+        (trapping_decay, trapping_decay.gamma_max),
+        (fig2_formulas, by_formula),
+    )
     yield from _plateau(fig1_ode, fig3_ode, fixed_points)
     yield from _small_eta(fig2_formulas, fig3_formulas, fig2_slopes, fig2_critical)

@@ -52,7 +52,7 @@ def number(
         Finding(data, abs(float(value) / float(printed) - 1) <= relative, f"{float(value):.5g}")
         for data, value in computed
     ]
-    return Claim(where, f"{name}: {float(printed):.4g}", f"{100 * relative:g}%", findings)
+    return Claim(where, f"{name}: {float(printed):.5g}", f"{100 * relative:g}%", findings)
 
 
 def listed(values: xr.DataArray, form: str = ".3g") -> str:

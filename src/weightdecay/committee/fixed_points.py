@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.integrate import LSODA
-from scipy.optimize import brentq
+from scipy.optimize import brentq, minimize_scalar
 
 from ..kernels.reduced import reduced_drift
 from ..parallel import checkpoint
@@ -49,7 +49,8 @@ class Reduced:
         flow = LSODA(
             lambda _, values: self.drift(at(values))[free], 0.0, point[free], np.inf,
             jac=lambda _, values: self.jacobian(at(values))[np.ix_(free, free)],
-            rtol=1e-5, atol=1e-8 / self.K, first_step=1e-3 / (self.K * (1 + self.eta * self.K) + abs(self.gamma / self.eta)),
+            rtol=1e-5, atol=1e-8 / self.K,
+            first_step=1e-3 / (self.K * (1 + self.eta * self.K) + abs(self.gamma / self.eta)),
         )  # fmt: skip
         earlier, next_look = flow.y, 1e3 * self.K
         for _ in range(_MOST_STEPS):
@@ -83,11 +84,12 @@ class Reduced:
 
     def symmetric(self) -> np.ndarray | None:
         K, T = self.K, self.T
-        # Identical students stay identical. They part only if the gradient noise beats the decay.
+        # Identical students stay identical. They part only if the gradient noise beats the decay,
+        # and apart they can come to rest even where together they would run away.
         collapsed = self.settle([T / (2 * K), 0.0, T / (2 * K), 0.0], [S, C])
-        if collapsed is None or self.jacobian(collapsed)[Q_MINUS_C, Q_MINUS_C] <= 0:
+        if collapsed is not None and self.jacobian(collapsed)[Q_MINUS_C, Q_MINUS_C] <= 0:
             return collapsed
-        return self.settle([collapsed[S], 0.0, collapsed[C], 0.01 * T / K], [S, C, Q_MINUS_C])
+        return self.settle([T / (2 * K), 0.0, T / (2 * K), 0.01 * T / K], [S, C, Q_MINUS_C])
 
     def specialized(self) -> np.ndarray | None:
         teacher = np.array([0.0, self.T, 0.0, self.T])
@@ -136,13 +138,21 @@ def critical_decay(run: CriticalDecay) -> Result:
         checkpoint()
         equations = Reduced(run, gamma)
         point = equations.symmetric()
-        return np.nan if point is None else equations.escape_rate(point)
+        return -equations.eta if point is None else equations.escape_rate(point)  # no plateau, no escape
 
     assert isinstance(run.eta, float)
-    above = run.eta * max(run.teacher_norm(), 1.0)  # more than any curvature of the error
-    while above > 1e-4 * run.eta * min(run.teacher_norm(), 1.0) ** 2 / run.K:
-        below = 0.75 * above
-        if escape_rate(below) > 0:
+    gammas, rates = [run.eta * max(run.teacher_norm(), 1.0)], [-np.inf]  # more than any curvature of the error
+    while gammas[-1] > 1e-4 * run.eta * min(run.teacher_norm(), 1.0) ** 2 / run.K:
+        gammas.append(0.75 * gammas[-1])
+        rates.append(escape_rate(gammas[-1]))
+        below, rate, above = gammas[-1], rates[-1], gammas[-2]
+        if len(rates) > 2 and rates[-2] > max(rates[-3], rate) + 1e-3 * abs(rate):
+            # At large K, escape may be possible only in a narrow window, where the students first coincide.
+            above = gammas[-3]
+            peak = minimize_scalar(
+                lambda gamma: -escape_rate(gamma), bounds=(below, above), options={"xatol": 1e-5 * above}
+            )
+            below, rate = peak.x, -peak.fun
+        if rate > 0:
             return {"gamma_max": brentq(escape_rate, below, above, xtol=1e-12 * above), "status": Status.SUCCESS}
-        above = below
     return {"gamma_max": np.nan, "status": Status.DOES_NOT_EXIST}

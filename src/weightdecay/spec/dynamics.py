@@ -275,8 +275,8 @@ class Optimize(Averaged):
         return grid_values(self.alpha or Range(stop=self.alpha_end, num=301))
 
     def check(self) -> None:
-        if self.activation == "relu":
-            raise SettingsError("activation: `optimize` supports erf and linear, not relu")
+        if self.activation not in ("erf", "linear"):
+            raise SettingsError(f"activation: `optimize` supports erf and linear, not {self.activation}")
         super().check()
 
     def outputs(self) -> Mapping[str, Output]:

@@ -14,7 +14,7 @@ from ..style import line, panels, points
 def draw(fig2_formulas: xr.Dataset, fig2_slopes: xr.Dataset, fig2_critical: xr.Dataset) -> Figure:
     figure, (a, b) = panels(1, 2)
     slopes = fig2_slopes.escape_rate.sel(phase="symmetric").differentiate("gamma").isel(gamma=0)
-    critical = (fig2_critical.gamma_max / fig2_critical.eta).isel(eta=0)
+    critical = fig2_critical.gamma_max / fig2_critical.attrs["eta"]
     for panel, name, numerical in ((a, "lambda_gamma", slopes), (b, "gamma_tilde_max", critical)):
         formulas, numerical = fig2_formulas.sel(K=slice(100)), numerical.sel(K=slice(100))
         panel.plot(formulas.K, formulas[name], label="from Eq. (3)", **line(0))

@@ -31,9 +31,7 @@ def draw(
     for n, gamma in enumerate(plateau_lengths.gamma.values):
         escapes = plateau_lengths.escape_alpha.isel(point=n)
         mean, error = mean_and_error(escapes)
-        rate = float(
-            fixed_points.escape_rate.sel(phase="symmetric", eta=plateau_lengths.attrs["eta"], sigma2=0, gamma=gamma)
-        )
+        rate = float(fixed_points.escape_rate.sel(phase="symmetric", sigma2=0, gamma=gamma))
         predicted = np.log(escapes.N) / (2 * rate)
         a.errorbar(escapes.N, mean, error, label=rf"$\gamma = {gamma:g}$", **points(n))
         a.plot(escapes.N, predicted + (mean - predicted)[-3:].mean(), **line(n))
