@@ -9,7 +9,7 @@ from ..kernels.runge_kutta import Tape
 from ..parallel import checkpoint
 from ..spec.dynamics import Optimize
 from ..spec.numbers import Range
-from .layout import rates_of, read_states
+from .layout import rates_of
 from .ode import Integrator
 
 FLOOR = 1e-13  # added to ε_g, since less than this is rounding and not worth lowering
@@ -37,13 +37,13 @@ class FinalError:
     def errors(self, controls: np.ndarray) -> np.ndarray:
         """ε_g at the end of each interval."""
         states, _ = self.integrator.integrate(self.rates(controls), self.edges[1:])
-        return read_states(self.run, states)["eps_g"] + FLOOR
+        return self.integrator.read(states)["eps_g"] + FLOOR
 
     def __call__(self, controls: np.ndarray) -> tuple[float, np.ndarray]:
         integrator, rates = self.integrator, self.rates(controls)
         tapes: list[Tape] = []
         final, _ = integrator.integrate(rates, self.edges[-1:], tapes)
-        eps_g = read_states(self.run, final)["eps_g"][0] + FLOOR
+        eps_g = integrator.read(final)["eps_g"][0] + FLOOR
         if np.isnan(eps_g):
             return DIVERGED, np.zeros_like(controls)
         by_segment = np.zeros((len(self.interval), 2))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..kernels.activations import CODES
 from ..kernels.error import generalization_errors
-from ..kernels.fields import allocate_fields
+from ..kernels.fields import Fields
 from ..kernels.lanes import padded
 from ..kernels.model import Model, Rates
 from ..spec.dynamics import Dynamics
@@ -18,7 +18,9 @@ def _default_limit(run: Dynamics) -> float:
     """Saturated erf units diverge only as α^(2/3), and so need a far lower limit than the others."""
     Q, _, T = run.overlaps()
     weights = (abs(w) for v in (run.v0, run.v_teacher) for w in (v if isinstance(v, tuple) else [v]))
-    return (1e3 if run.activation == "erf" else 1e8) * float(max(1.0, Q.max(), T.max(), max(weights) ** 2))
+    return (1e3 if run.activation == "erf" else 1e8) * float(
+        max(1.0, *Q.diagonal().tolist(), *T.diagonal().tolist(), max(weights) ** 2)
+    )
 
 
 def model_of(run: Dynamics) -> Model:
@@ -55,9 +57,12 @@ def start_state(run: Dynamics) -> np.ndarray:
     return state
 
 
-def read_states(run: Dynamics, states: np.ndarray) -> Result:
-    """ε_g, Q, R, v and T from states of shape (count, K + 1, width). NaN stays NaN."""
+def read_states(run: Dynamics, model: Model, clean: Fields, states: np.ndarray) -> Result:
+    """ε_g, Q, R, v and T from states of shape (count, K + 1, width). NaN stays NaN.
+
+    `clean` is workspace without hidden noise.
+    """
     K, P, T = run.K, run.K + run.teachers, run.overlaps().T
     eps_g = np.empty(len(states))
-    generalization_errors(model_of(run), allocate_fields(K, T, 0.0), states, eps_g)
+    generalization_errors(model, clean, states, eps_g)
     return {"eps_g": eps_g, "Q": states[:, :K, :K], "R": states[:, :K, K:P], "v": -states[:, K, :K], "T": T}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..kernels import sgd
+from ..kernels.fields import allocate_fields
 from ..kernels.lanes import WIDTH, aligned_empty, aligned_zeros, padded
 from ..parallel import checkpoint, thread_map
 from ..spec.dynamics import MonteCarlo
@@ -111,13 +112,18 @@ class Simulation:
             if run.train_size:
                 eps_train[first:last] = self._training_error(replicas)
 
+        clean = allocate_fields(K, run.overlaps().T, 0.0)
         for lane in range(run.block_size()):
             own = np.zeros((len(record_at), K + 1, padded(P)))
             own[..., :P] = states[:-1, ..., lane]
             diverged = np.logical_or.accumulate(np.isnan(own[:, 0, 0]))
             own[diverged] = eps_train[diverged, lane] = np.nan
             escape_alpha = replicas.escape_alpha[lane] if np.isfinite(replicas.escape_alpha[lane]) else np.nan
-            yield {**read_states(run, own), "escape_alpha": escape_alpha, "eps_train": eps_train[:, lane]}
+            yield {
+                **read_states(run, self.model, clean, own),
+                "escape_alpha": escape_alpha,
+                "eps_train": eps_train[:, lane],
+            }
 
 
 def solve(run: MonteCarlo) -> Result:

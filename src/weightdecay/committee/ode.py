@@ -59,8 +59,13 @@ class Integrator:
                 tapes.append(Tape(tape.states[: now["taped"]], tape.times[: now["taped"]]))
             if outcome == runge_kutta.QUIET and self._is_at_rest(rates, now, times[-1]):
                 break
+        if not getattr(runge_kutta.drifts_at, "overloads", True):
+            self.drifts(rates, 0, self.start[None])  # cheap to compile now, and a surprise of seconds later
         states[now["recorded"] :] = self.stepper.states[0] if outcome == runge_kutta.QUIET else np.nan
         return states, float(now["escape_alpha"])
+
+    def read(self, states: np.ndarray) -> Result:
+        return read_states(self.run, self.model, self.clean, states)
 
     def drifts(self, rates: Rates, segment: int, states: np.ndarray) -> np.ndarray:
         out = np.zeros(states.shape)
@@ -96,7 +101,7 @@ class Integrator:
 def trajectory(integrator: Integrator, rates: Rates) -> Result:
     states, escape_alpha = integrator.integrate(rates, np.array(integrator.run.times()))
     status = Status.DIVERGED if np.isnan(states[-1, 0, 0]) else Status.SUCCESS
-    return {**read_states(integrator.run, states), "escape_alpha": escape_alpha, "status": status}
+    return {**integrator.read(states), "escape_alpha": escape_alpha, "status": status}
 
 
 def solve(run: Averaged) -> Result:
