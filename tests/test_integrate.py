@@ -127,6 +127,14 @@ def test_linear_units_match_their_closed_form():
     np.testing.assert_allclose(wd.integrate(scenario, alpha).eps_g, expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize("activation", ["linear", "relu"])
+def test_accuracy_holds_through_many_decades_of_error(activation):
+    scenario, alpha = wd.Scenario(K=1, eta=0.5, activation=activation), np.linspace(0, 150, 400)
+    tight = wd.integrate(scenario, alpha, rtol=1e-12).eps_g
+    assert tight[-1] < 1e-12
+    assert (abs(wd.integrate(scenario, alpha).eps_g - tight) <= np.maximum(1e-6 * tight, 1e-12)).all()
+
+
 def test_relu_learns_perfectly_and_stays_there():
     result = wd.integrate(wd.Scenario(K=3, eta=0.5, activation="relu"), np.linspace(0, 1000, 51))
     assert result.status == 0

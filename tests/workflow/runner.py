@@ -32,6 +32,10 @@ class Workflow:
         self.results = folder / "results"
         folder.mkdir(parents=True, exist_ok=True)
         self.environment = dict(os.environ)
+        prefix = folder.with_name(f"{folder.name}, son python")  # as a .venv in a checkout with spaces is
+        if not prefix.exists():
+            prefix.symlink_to(sys.prefix)
+        self.python = prefix / Path(sys.executable).relative_to(sys.prefix)
         if checkout == CHECKOUT:  # share the compiled kernels with the other tests
             self.environment.setdefault("NUMBA_CACHE_DIR", user_cache_dir("weightdecay"))
 
@@ -40,7 +44,7 @@ class Workflow:
 
     def command(self, *arguments):
         config = ["--configfile", self.config] if self.config.exists() else []
-        return [sys.executable, "-m", "snakemake", *arguments, "--directory", self.folder, *config]
+        return [self.python, "-m", "snakemake", *arguments, "--directory", self.folder, *config]
 
     def start(self, *arguments, **options):
         return subprocess.Popen(

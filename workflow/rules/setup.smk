@@ -15,6 +15,9 @@ os.environ.setdefault("NUMBA_CACHE_DIR", os.path.abspath(".snakemake/kernels"))
 os.environ.setdefault("MPLCONFIGDIR", os.path.abspath(".snakemake/matplotlib"))
 if not CHECKOUT.samefile("."):
     sys.dont_write_bytecode, os.environ["PYTHONDONTWRITEBYTECODE"] = True, "1"
+# Snakemake puts the interpreter's path into shell commands without quoting it.
+if os.name == "posix":
+    sys.executable = re.sub(r"[^\w/.+-]", r"\\\g<0>", sys.executable)
 # Some cluster file systems have no locks, and no two jobs write one file.
 os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
 

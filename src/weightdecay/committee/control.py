@@ -24,7 +24,7 @@ class Search:
         self.low, self.high = np.array([getattr(run.bounds, name) for name in run.controls]).T[..., None]
         self.goal = np.log(max(run.eps_g_target or 0.0, 2 * FLOOR))
         # The search needs less accuracy than the trajectories that are reported.
-        self.rough, self.fine = (FinalError(run.replace(rtol=min(slack * run.rtol, 1e-2))) for slack in (400, 20))
+        self.rough, self.fine = (FinalError(run.replace(rtol=min(slack * run.rtol, 1e-2))) for slack in (600, 30))
         middles = (self.fine.edges[:-1] + self.fine.edges[1:]) / 2
         self.own = {
             name: rate(middles) if callable(rate) else np.full(run.intervals, rate)

@@ -30,6 +30,8 @@ class Integrator:
         self.work, self.clean = allocate_workspace(self.model, T), allocate_fields(run.K, T, 0.0)
         buffers = aligned_zeros(2 * STAGES + 1, *self.start.shape)
         self.stepper = Stepper(buffers[STAGES:], buffers[:STAGES], np.zeros(STAGES))
+        # Units that do not saturate shed their error in a few long steps, whose own errors add up.
+        self.rtol = run.rtol if run.activation == "erf" else run.rtol / 5
         self.slice_steps = max(int(_SLICE_SECONDS / run.step_seconds()), 1)
 
     def integrate(self, rates: Rates, times: np.ndarray, tapes: list[Tape] | None = None) -> tuple[np.ndarray, float]:
@@ -52,7 +54,7 @@ class Integrator:
             tape = Tape(aligned_empty(room, STAGES - 1, *self.start.shape), np.empty((room, 3)))
             outcome = runge_kutta.advance(
                 self.model, self.work, self.clean, rates, self.stepper,
-                self.run.rtol, progress, times, states, tape, steps,
+                self.rtol, progress, times, states, tape, steps,
             )  # fmt: skip
             checkpoint((now["alpha"] - before) / times[-1] if tapes is None and outcome == runge_kutta.PAUSED else 0.0)
             if tapes is not None:

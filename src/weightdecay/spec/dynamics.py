@@ -86,7 +86,7 @@ class Averaged(Dynamics):
     """A run in the limit N → ∞."""
 
     rtol: Annotated[Number, within(1e-13, 1e-2)] = Field(
-        default=5e-8, description="tolerance of the integrator; the error of a step, relative to ε_g"
+        default=3e-8, description="tolerance of the integrator; the error of a step, relative to ε_g"
     )
 
     def check(self) -> None:
