@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic_core import to_jsonable_python
 
 from weightdecay.spec.dynamics import Dynamics
-from weightdecay.spec.krogh_hertz import Perceptron
 from weightdecay.spec.numbers import Range
+from weightdecay.spec.perceptron import Perceptron
 from weightdecay.spec.scenario import Scenario
 from weightdecay.spec.schedule import Schedule
 from weightdecay.sweeps.config import Config

@@ -10,7 +10,7 @@ from scipy.special import expit
 import weightdecay as wd
 from weightdecay.kernels.backprop import learn_words, respond
 from weightdecay.nettalk import corpus, phonemes, training
-from weightdecay.spec.krogh_hertz import Nettalk
+from weightdecay.spec.nettalk import Nettalk
 
 TEXT = made_up_corpus()
 WORDS = corpus.parse(TEXT.encode(), "text").words

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import weightdecay as wd
 from weightdecay.committee import ode
 from weightdecay.committee.gradient import FinalError
-from weightdecay.spec.dynamics import Optimize
+from weightdecay.spec.control import Optimize
 
 FIG6_BOUNDS = {"gamma": (-0.2, 0.2), "eta": (0, 4)}
 

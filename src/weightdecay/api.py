@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 
 from .dataset import dataset_of, to_xarray
 from .parallel import serial_blas
-from .spec.dynamics import MonteCarlo, Ode, Optimize
+from .spec.control import Optimize
+from .spec.dynamics import Ode
+from .spec.monte_carlo import MonteCarlo
 from .spec.run import Run
 from .spec.scenario import Scenario
 from .spec.stationary import CriticalDecay, FixedPoint, SmallEta

@@ -4,6 +4,9 @@ import numpy as np
 import xarray as xr
 from numpy.polynomial import Polynomial
 
+# How xarray says that a Dataset lacks a value, a dimension or a variable that was asked for.
+EDITED_CONFIG = (LookupError, AttributeError, ValueError)
+
 _RESAMPLES = 200
 
 

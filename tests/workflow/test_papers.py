@@ -94,6 +94,14 @@ def test_changing_one_figures_setting_redoes_that_figure_alone(papers):
     assert "figure=fig4" in papers.log
 
 
+def test_a_figure_can_be_changed_beyond_what_the_claims_need(papers):
+    papers.run("--config", "experiments={fig1_ode: {sweep: {gamma: [0.004, 0.006]}}}")
+    (unchecked,) = (row for row in claims_in(papers) if row["verdict"] == "not checked")
+    assert "gamma" in unchecked["computed"]
+    log = papers.fail("results/figures/fig1.png", "--config", "experiments={fig1_ode: {keep: [eps_g]}}")
+    assert "fig1 cannot be drawn from fig1_ode as configured" in log
+
+
 def test_the_other_targets_draw_from_smaller_runs(papers):
     (papers.folder / "words").write_text(made_up_corpus())
     nettalk = "{epochs: 3, test_words: 20, sweep: {words: [30, 60], seed: [0, 1]}}"

@@ -1,6 +1,6 @@
 import json
 
-from weightdecay.spec.krogh_hertz import DOWNLOADED_CORPUS
+from weightdecay.spec.nettalk import DOWNLOADED_CORPUS
 
 
 def gather_inputs(wildcards):

@@ -1,8 +1,6 @@
-from importlib import import_module
-
-from weightdecay.figures.save import save
+from weightdecay.figures.save import save_built_in
 from weightdecay.jobs.errors import plain_errors
 
 data = {name: path for name, path in snakemake.input.items() if name != "code"}
 with plain_errors():
-    save(import_module(f"weightdecay.{snakemake.params.module}").draw, data, snakemake.output)
+    save_built_in(snakemake.params.module, data, snakemake.output)

@@ -174,5 +174,5 @@ def check(
         (trapping_decay, trapping_decay.gamma_max),
         (fig2_formulas, by_formula),
     )
-    yield from _plateau(fig1_ode, fig3_ode, fixed_points)
     yield from _small_eta(fig2_formulas, fig3_formulas, fig2_slopes, fig2_critical)
+    yield from _plateau(fig1_ode, fig3_ode, fixed_points)

@@ -10,8 +10,10 @@ from pathlib import Path
 import xarray as xr
 
 from ..atomic import replacing
+from ..measures import EDITED_CONFIG
 from .verdict import DIFFERS, HOLDS, IN_PART, Claim
 
+UNCHECKED = "not checked"
 COLUMNS = ("paper", "where", "printed", "computed", "tolerance", "verdict", "methods", "files")
 
 
@@ -35,7 +37,13 @@ def judge(modules: Iterable[str], data: Mapping[str, xr.Dataset]) -> list[dict[s
     rows = []
     for module in sorted((import_module(f"weightdecay.{name}") for name in modules), key=lambda module: module.ORDER):
         claims = module.check(**{name: data[name] for name in signature(module.check).parameters})
-        rows += [_row(module.PAPER, claim) for claim in claims]
+        try:
+            for claim in claims:
+                rows.append(_row(module.PAPER, claim))
+        except EDITED_CONFIG as error:
+            cause = f"The config no longer has the runs that they need ({str(error).splitlines()[0]})"
+            cells = module.PAPER, module.__doc__, "The remaining claims of this part", cause, "", UNCHECKED, "", ""
+            rows.append(dict(zip(COLUMNS, cells, strict=True)))
     return rows
 
 
@@ -44,7 +52,7 @@ def _markdown(rows: list[dict[str, str]]) -> str:
     lines = [
         "# The papers' claims, checked",
         "",
-        f"Of {len(rows)} claims, {counts[HOLDS]} hold, {counts[IN_PART]} hold in part and {counts[DIFFERS]} differ.",
+        f"Of {len(rows) - counts[UNCHECKED]} claims, {counts[HOLDS]} hold, {counts[IN_PART]} hold in part and {counts[DIFFERS]} differ.",
         "A claim holds if every finding agrees with it, and differs if none does. Statements are paraphrased,",
         "and where a paper gives no tolerance the one shown is ours.",
     ]
@@ -53,7 +61,7 @@ def _markdown(rows: list[dict[str, str]]) -> str:
         for row in (row for row in rows if row["paper"] == paper):
             cells = {key: text.replace("*", r"\*").replace("|", r"\|") for key, text in row.items()}
             cells["verdict"] = row["verdict"] if row["verdict"] == HOLDS else f"**{row['verdict']}**"
-            cells["files"] = ", ".join(f"[{Path(file).name}]({file})" for file in row["files"].split("; "))
+            cells["files"] = ", ".join(f"[{Path(file).name}]({file})" for file in row["files"].split("; ") if file)
             lines.append(f"| {' | '.join(cells[column] for column in COLUMNS[1:])} |")
     return "\n".join([*lines, ""])
 

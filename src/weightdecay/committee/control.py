@@ -5,7 +5,7 @@ from itertools import chain, repeat
 import numpy as np
 from scipy.optimize import Bounds, OptimizeResult, minimize
 
-from ..spec.dynamics import Optimize
+from ..spec.control import Optimize
 from ..spec.run import Result, Status
 from .gradient import DIVERGED, FLOOR, FinalError
 from .layout import rates_of

@@ -7,7 +7,7 @@ from ..kernels.drift import allocate_workspace
 from ..kernels.model import ETA, GAMMA, Rates
 from ..kernels.runge_kutta import Tape
 from ..parallel import checkpoint
-from ..spec.dynamics import Optimize
+from ..spec.control import Optimize
 from ..spec.numbers import Range
 from .layout import rates_of
 from .ode import Integrator

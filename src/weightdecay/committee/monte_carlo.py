@@ -8,7 +8,7 @@ from ..kernels import sgd
 from ..kernels.fields import allocate_fields
 from ..kernels.lanes import WIDTH, aligned_empty, aligned_zeros, padded
 from ..parallel import checkpoint, thread_map
-from ..spec.dynamics import MonteCarlo
+from ..spec.monte_carlo import MonteCarlo
 from ..spec.run import Result, Status
 from ..spec.starts import square_root
 from .layout import model_of, rates_of, read_states

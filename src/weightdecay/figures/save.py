@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 
 import matplotlib
@@ -9,6 +10,8 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from ..atomic import replacing
+from ..measures import EDITED_CONFIG
+from ..spec.settings import SettingsError
 from .style import RC
 
 
@@ -23,3 +26,12 @@ def save(draw: Callable[..., Figure], data: Mapping[str, str], outputs: Iterable
                 undated = {"CreationDate": None} if output.suffix == ".pdf" else {}
                 figure.savefig(partial, format=output.suffix[1:], metadata=undated)
             figure.set_layout_engine("none")  # the first output's layout serves the rest
+
+
+def save_built_in(module: str, data: Mapping[str, str], outputs: Iterable[str]) -> None:
+    """As `save`, for a figure's module, named from the package down."""
+    draw = import_module(f"weightdecay.{module}").draw
+    try:
+        save(draw, data, outputs)
+    except EDITED_CONFIG as error:
+        raise SettingsError(f"{module} cannot be drawn from {', '.join(data)} as configured: {error!r}") from error

@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import products
 from ..atomic import replacing
-from ..spec.krogh_hertz import DOWNLOADED_CORPUS
+from ..spec.nettalk import DOWNLOADED_CORPUS
 from ..spec.settings import SettingsError
 from ..sweeps.catalog import Catalog, place_of
 from ..sweeps.config import read_config

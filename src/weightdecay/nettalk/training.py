@@ -8,7 +8,7 @@ import numpy as np
 from ..kernels.backprop import OUTPUT_WIDTH, Network, Words, learn_words, respond
 from ..kernels.lanes import aligned_zeros, padded
 from ..parallel import checkpoint
-from ..spec.krogh_hertz import Nettalk
+from ..spec.nettalk import Nettalk
 from ..spec.run import Result, Status
 from ..spec.settings import SettingsError
 from . import corpus

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..parallel import checkpoint, thread_map
-from ..spec.krogh_hertz import PerceptronMonteCarlo
+from ..spec.perceptron import PerceptronMonteCarlo
 from ..spec.run import Result, Status
 from .theory import grids, relaxation
 

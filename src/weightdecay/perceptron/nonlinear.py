@@ -9,8 +9,8 @@ from ..kernels.error import generalization_errors
 from ..kernels.fields import allocate_fields
 from ..kernels.model import Model
 from ..parallel import checkpoint
-from ..spec.krogh_hertz import Nonlinear
 from ..spec.numbers import grid_values
+from ..spec.perceptron import Nonlinear
 from ..spec.run import Result, Status
 
 

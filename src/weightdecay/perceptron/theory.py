@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..parallel import checkpoint
-from ..spec.krogh_hertz import Perceptron
 from ..spec.numbers import grid_values
+from ..spec.perceptron import Perceptron
 from ..spec.run import Result, Status
 from ..spec.settings import SettingsError
 

@@ -6,8 +6,11 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from ..sources import fingerprint
-from ..spec.dynamics import MonteCarlo, Ode, Optimize
-from ..spec.krogh_hertz import Nettalk, Nonlinear, Perceptron, PerceptronMonteCarlo
+from ..spec.control import Optimize
+from ..spec.dynamics import Ode
+from ..spec.monte_carlo import MonteCarlo
+from ..spec.nettalk import Nettalk
+from ..spec.perceptron import Nonlinear, Perceptron, PerceptronMonteCarlo
 from ..spec.run import Result, Run
 from ..spec.stationary import CriticalDecay, FixedPoint, SmallEta
 

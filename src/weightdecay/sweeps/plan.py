@@ -11,7 +11,7 @@ from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from ..spec.krogh_hertz import DOWNLOADED_CORPUS
+from ..spec.nettalk import DOWNLOADED_CORPUS
 from .catalog import Catalog
 from .kinds import code_of
 from .store import STORE, SUFFIX, locate_points, next_generation
