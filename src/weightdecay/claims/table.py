@@ -42,7 +42,7 @@ def judge(modules: Iterable[str], data: Mapping[str, xr.Dataset]) -> list[dict[s
                 rows.append(_row(module.PAPER, claim))
         except EDITED_CONFIG as error:
             cause = f"The config no longer has the runs that they need ({str(error).splitlines()[0]})"
-            cells = module.PAPER, module.__doc__, "The remaining claims of this part", cause, "", UNCHECKED, "", ""
+            cells = module.PAPER, str(module.__doc__), "The remaining claims of this part", cause, "", UNCHECKED, "", ""
             rows.append(dict(zip(COLUMNS, cells, strict=True)))
     return rows
 
@@ -52,7 +52,7 @@ def _markdown(rows: list[dict[str, str]]) -> str:
     lines = [
         "# The papers' claims, checked",
         "",
-        f"Of {len(rows) - counts[UNCHECKED]} claims, {counts[HOLDS]} hold, {counts[IN_PART]} hold in part and {counts[DIFFERS]} differ.",
+        f"{counts[HOLDS]} claims hold, {counts[IN_PART]} hold in part and {counts[DIFFERS]} differ.",
         "A claim holds if every finding agrees with it, and differs if none does. Statements are paraphrased,",
         "and where a paper gives no tolerance the one shown is ours.",
     ]

@@ -41,6 +41,12 @@ def _spans_decades(values: np.ndarray) -> bool:
     return bool(values.size and values.min() >= 0 and values.max() > 30 * values.min() and np.median(values) > 0)
 
 
+def _floor(values: np.ndarray) -> float:
+    """The bottom of a log scale. An error that falls to rounding would otherwise flatten all the others."""
+    values = values[np.isfinite(values)]
+    return max(values.min(), 1e-5 * np.percentile(values, 75))
+
+
 def _positions(data: xr.DataArray, dim: Any, axis: Any, as_cells: bool = False) -> np.ndarray:
     """Where a coordinate's values go along an axis, which is labelled and scaled to suit."""
     values = data[dim].values
@@ -71,19 +77,25 @@ def _curves(panel: Axes, data: xr.DataArray, along: Any, across: Any | None) -> 
         panel.plot(x[real], curve[real], label=_case(data, across, n) if across else None, **style)
     panel.set(ylabel=_label(data.name), xmargin=0.03)
     if _spans_decades(curves) and "_opt" not in str(data.name):
-        panel.set_yscale("log", nonpositive="mask")
+        panel.set_yscale("log")
+        panel.set_ylim(_floor(curves) / 1.5, 1.5 * curves[np.isfinite(curves)].max())
     if across:
         panel.legend(title=f"{len(shown)} of {count}" if len(shown) < count else None, fontsize=7)
 
 
 def _map(panel: Axes, data: xr.DataArray, x: Any, y: Any) -> None:
     values = data.transpose(y, x).values
-    norm = LogNorm(max(np.nanmin(values), 1e-12 * np.nanmax(values))) if _spans_decades(values) else None
+    norm = LogNorm(_floor(values)) if _spans_decades(values) else None
     edges = [
         _edges(_positions(data, dim, axis, as_cells=True), axis) for dim, axis in ((x, panel.xaxis), (y, panel.yaxis))
     ]
     mesh = panel.pcolormesh(*edges, values if norm is None else values.clip(norm.vmin or 0), norm=norm)
-    panel.figure.colorbar(mesh, label=_label(data.name) + (" (white: NaN)" if np.isnan(values).any() else ""))
+    clipped = norm is not None and np.nanmin(values) < _floor(values)
+    panel.figure.colorbar(
+        mesh,
+        extend="min" if clipped else "neither",
+        label=_label(data.name) + (" (white: NaN)" if np.isnan(values).any() else ""),
+    )
 
 
 def _edges(centres: np.ndarray, axis: Any) -> np.ndarray:
