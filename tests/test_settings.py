@@ -173,6 +173,7 @@ def test_overrides_arrive_as_text(keys_of):
             {"b": OPTIMIZE | {"sweep": {"eta": [1, 2]}}, "a": GOOD | {"gamma": {"from": "b"}}},
             "'b' has no point with eta = 0.5",
         ),
+        ({"b": OPTIMIZE | {"sweep": {"gamma": [0, 1]}}, "a": GOOD | {"gamma": {"from": "b"}}}, "pick a value with `at"),
         ({"b": GOOD | {"K": 3}, "a": GOOD | {"start": {"from": "b"}}}, "'b' has another K, M or T"),
         ({"b": GOOD | {"kind": "monte_carlo"}, "a": GOOD | {"start": {"from": "b"}}}, "a result for each replica"),
     ],

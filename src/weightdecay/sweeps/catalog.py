@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -76,7 +76,7 @@ class Catalog(dict[str, Experiment]):
         text, sources = self._salts[name] + run.model_dump_json(), {}
         for key in sorted(references):
             with located(key):
-                sources[key] = references[key].experiment, self._locate(references[key], run)
+                sources[key] = references[key].experiment, self._locate(references[key], run, references)
                 source, _, source_key = self.point(*sources[key])
                 self._check_fit(key, references[key].experiment, source, run)
             text += key + source_key
@@ -90,8 +90,8 @@ class Catalog(dict[str, Experiment]):
                 self._file_hashes[path] = hashlib.file_digest(file, "sha256").hexdigest()
         return self._file_hashes.get(path, "yet to be downloaded")
 
-    def _locate(self, reference: Reference, run: Run) -> int:
-        """The point that `at` picks. An axis that it leaves out follows the run's own setting."""
+    def _locate(self, reference: Reference, run: Run, unknown: Container[str]) -> int:
+        """The point that `at` picks. An axis that it leaves out follows the run's own setting, unless `unknown`."""
         name, source, at = reference.experiment, self[reference.experiment], dict(reference.at)
         for key in at.keys() - (swept := [axis.name for axis in source.axes]):
             raise SettingsError(f"at: '{name}' does not sweep {key}; {suggestion(key, swept)}")
@@ -100,7 +100,7 @@ class Catalog(dict[str, Experiment]):
             if (name, axis.name) not in self._positions:
                 values = range(len(axis.cases)) if axis.name == POINT else (case[axis.name] for case in axis.cases)
                 self._positions[name, axis.name] = {label(value): n for n, value in enumerate(values)}
-            if axis.name not in at and axis.name not in type(run).model_fields:
+            if axis.name not in at and (axis.name not in type(run).model_fields or axis.name in unknown):
                 raise SettingsError(f"'{name}' sweeps {axis.name}, so pick a value with `at: {{{axis.name}: ...}}`")
             value = at[axis.name] if axis.name in at else getattr(run, axis.name)
             wanted = label(value if axis.name == POINT else parse_case(source.spec, axis.name, value))
