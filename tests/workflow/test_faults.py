@@ -50,7 +50,7 @@ def test_a_restart_redoes_only_the_shards_that_were_not_finished(workflow, stop)
 
 @pytest.mark.parametrize("folder", ["store/scan", "data", "figures"])
 def test_a_kill_in_the_middle_of_a_write_leaves_nothing_that_passes(workflow, folder):
-    experiment = SCAN | {"K": 6, "alpha": {"stop": 5, "num": 20_000}}
+    experiment = SCAN | {"K": 6, "alpha": {"stop": 5, "num": 100_000}}
     workflow.configure(scan=experiment)
     process = workflow.start()
     pattern = ".*.shard.*.partial" if "store" in folder else ".*.partial"

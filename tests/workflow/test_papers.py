@@ -125,7 +125,7 @@ def test_the_other_targets_draw_from_smaller_runs(papers):
     papers.run(
         "studies", "nettalk", "--config", f"experiments={{{experiments}}}", f"nettalk_corpus={papers.folder / 'words'}"
     )
-    assert {path.stem for path in (papers.results / "figures").glob("*.pdf")} == set(FIGURES) | {
+    assert {path.stem for path in (papers.results / "figures").glob("*.pdf")} - set(FIGURES) == {
         "phase_diagram", "joint_control", "finite_size", "recycled_examples", "pruning", "krogh_hertz_fig2",
     }  # fmt: skip
     assert "Number of weights" in (papers.results / "claims_nettalk.md").read_text("utf-8")

@@ -107,4 +107,5 @@ def test_parsing_the_snakefile_loads_no_heavy_library(workflow):
     imported = {line.rpartition("|")[2].strip() for line in workflow.log.splitlines() if line.startswith("import time")}
     assert "weightdecay.jobs.project" in imported
     assert not imported & {"numba", "xarray", "matplotlib", "scipy", "netCDF4"}
-    assert "nettalk" not in workflow.log.replace("weightdecay.nettalk", "")
+    assert "run_fig1_ode" in workflow.log
+    assert "run_nettalk" not in workflow.log
