@@ -23,7 +23,8 @@ class Status(IntEnum):
     DIVERGED = 1
     NOT_CONVERGED = 2
     DOES_NOT_EXIST = 3
-    INPUT_FAILED = 4  # the result that this point starts from, or takes its schedule from, is NaN
+    INPUT_FAILED = 4  # the result that this point starts from, or takes its schedule from, had failed
+    UNRESOLVED = 5  # the answer cannot be known in double precision, and is NaN from there on
 
 
 class Output(NamedTuple):

@@ -20,6 +20,7 @@ _FAILURES = {
     Status.NOT_CONVERGED: "did not converge",
     Status.DOES_NOT_EXIST: "had no solution",
     Status.INPUT_FAILED: "had no usable input",
+    Status.UNRESOLVED: "could not be resolved in double precision",
 }
 
 
