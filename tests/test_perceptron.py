@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 import weightdecay as wd
-from weightdecay.perceptron import generalization_error, nonlinear
+from weightdecay.perceptron import generalization_error, monte_carlo, nonlinear
 from weightdecay.perceptron.monte_carlo import Descent
+from weightdecay.spec.perceptron import Nonlinear, PerceptronMonteCarlo
 
 alphas = st.one_of(st.floats(0, 5), st.sampled_from([1, 1 - 1e-6, 1 + 1e-9]))
 
@@ -129,3 +130,16 @@ def test_nonlinear_rank_and_error():
     result = run(kind="nonlinear", K=2, N=5, sigma2=1e-6, replicas=100, sweep={"p": [3, 400]})
     assert result["rank"].values.tolist() == [[3] * 100, [10] * 100]
     assert result.F.sel(p=400).mean().item() == pytest.approx(1e-6 * 10 / 400, rel=0.15)  # σ² W / p
+
+
+@pytest.mark.parametrize(
+    ("solve", "point"),
+    [
+        (monte_carlo.solve, PerceptronMonteCarlo(N=10, alpha=[0.5, 2], sigma2=0.1, replicas=5)),
+        (nonlinear.solve, Nonlinear(N=4, p=30, decay=[0.01, 0.1], sigma2=0.1, replicas=5)),
+    ],
+)
+def test_a_block_of_replicas_is_that_part_of_the_whole(solve, point):
+    whole, block = solve(point), solve(point, range(2, 4))
+    for name in whole.keys() - {"status"}:
+        np.testing.assert_array_equal(block[name], whole[name][2:4])

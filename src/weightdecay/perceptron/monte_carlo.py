@@ -45,14 +45,16 @@ def _correlate(white: np.ndarray, correlation: float) -> None:
         white[:, i] = correlation * white[:, i - 1] + np.sqrt(1 - correlation**2) * white[:, i]
 
 
-def solve(run: PerceptronMonteCarlo) -> Result:
+def solve(run: PerceptronMonteCarlo, replicas: range | None = None) -> Result:
+    """The results of some of the replicas, or of all."""
+    replicas = range(run.replicas) if replicas is None else replicas
     N, (alphas, decays, times) = run.N, grids(run)
     decay, time = (grid.ravel() for grid in np.meshgrid(decays, times, indexing="ij"))
     sizes, chunk = np.rint(alphas * N).astype(int), max(_CHUNK // N, 1)
     covariance = (
         run.input_correlation ** np.abs(np.subtract.outer(range(N), range(N))) if run.input_correlation else None
     )
-    errors = np.empty((run.replicas, len(sizes), len(decay)))
+    errors = np.empty((len(replicas), len(sizes), len(decay)))
 
     def simulate(replica: int) -> None:
         # Larger sets extend smaller ones, so the result at one α does not depend on the others.
@@ -67,8 +69,10 @@ def solve(run: PerceptronMonteCarlo) -> Result:
             for part in (slice(first, first + chunk) for first in range(0, len(decay), chunk)):
                 checkpoint()
                 v = teacher - descent.weights(decay[part], time[part])
-                errors[replica, row, part] = (v * (v if covariance is None else v @ covariance)).mean(axis=1)
-        checkpoint(1 / run.replicas)
+                errors[replicas.index(replica), row, part] = (v * (v if covariance is None else v @ covariance)).mean(
+                    axis=1
+                )
+        checkpoint(1 / len(replicas))
 
-    thread_map(simulate, range(run.replicas))
-    return {"F": errors.reshape(run.shapes()["F"]), "status": Status.SUCCESS}
+    thread_map(simulate, replicas)
+    return {"F": errors.reshape(len(replicas), *run.shapes()["F"][1:]), "status": Status.SUCCESS}

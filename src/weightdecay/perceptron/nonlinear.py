@@ -55,12 +55,14 @@ def _generalization(students: np.ndarray, teacher: np.ndarray) -> np.ndarray:
     return 2 * errors
 
 
-def solve(run: Nonlinear) -> Result:
+def solve(run: Nonlinear, replicas: range | None = None) -> Result:
+    """The results of some of the replicas, or of all."""
+    replicas = range(run.replicas) if replicas is None else replicas
     K, M, N = run.K, run.M or run.K, run.N
     decays = np.array(grid_values(run.decay)) * (run.sigma2 / run.u2 if run.relative_decay else 1.0)
-    result: Result = {name: np.zeros((run.replicas, len(decays))) for name in ("F", "training_error", "w2")}
-    ranks, status = np.zeros(run.replicas), Status.SUCCESS
-    for replica in range(run.replicas):
+    result: Result = {name: np.zeros((len(replicas), len(decays))) for name in ("F", "training_error", "w2")}
+    ranks, status = np.zeros(len(replicas)), Status.SUCCESS
+    for row, replica in enumerate(replicas):
         for_teacher, for_start, for_inputs, for_noise = np.random.default_rng([run.seed, replica]).spawn(4)
         teacher = np.sqrt(run.u2) * for_teacher.standard_normal((M, N))
         start = 0.1 * for_start.standard_normal((K, N))
@@ -74,14 +76,14 @@ def solve(run: Nonlinear) -> Result:
             targets = output(teacher, inputs) + sign * noise
             students, converged = zip(*(train(start, inputs, targets, decay) for decay in decays), strict=True)
             status = status if all(converged) else Status.NOT_CONVERGED
-            result["F"][replica] += _generalization(np.array(students), teacher) / len(signs)
-            result["w2"][replica] += np.square(students).mean(axis=(1, 2)) / len(signs)
+            result["F"][row] += _generalization(np.array(students), teacher) / len(signs)
+            result["w2"][row] += np.square(students).mean(axis=(1, 2)) / len(signs)
             residuals = [output(student, inputs) - targets for student in students]
-            result["training_error"][replica] += np.square(residuals).mean(axis=1) / len(signs)
-        ranks[replica] = np.linalg.matrix_rank(jacobian(students[0], inputs), rtol=1e-7)
-        checkpoint(1 / run.replicas)
+            result["training_error"][row] += np.square(residuals).mean(axis=1) / len(signs)
+        ranks[row] = np.linalg.matrix_rank(jacobian(students[0], inputs), rtol=1e-7)
+        checkpoint(1 / len(replicas))
     return {
-        **{name: values.reshape(run.shapes()[name]) for name, values in result.items()},
+        **{name: values.reshape(len(replicas), *run.shapes()[name][1:]) for name, values in result.items()},
         "rank": ranks,
         "status": status,
     }
