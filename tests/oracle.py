@@ -45,7 +45,7 @@ def drift(Q, R, T, eta, gamma, sigma2, xp=np):
     return eta * (F[:, :K] + F[:, :K].T) + eta**2 * v[pair] - 2 * gamma * Q, eta * F[:, K:] - gamma * R
 
 
-def trajectory(Q, R, T, eta, gamma, sigma2, alpha, knots=(), rtol=1e-12, atol=1e-15):
+def trajectory(Q, R, T, eta, gamma, sigma2, alpha, knots=(), rtol=1e-12, atol=1e-15, **options):
     """ε_g at `alpha` by SciPy. η and γ are numbers, or functions that are smooth between `knots`."""
     K = len(Q)
     state, errors, alpha = np.hstack([Q, R]).ravel(), [], np.asarray(alpha, float)
@@ -59,10 +59,15 @@ def trajectory(Q, R, T, eta, gamma, sigma2, alpha, knots=(), rtol=1e-12, atol=1e
 
         wanted = alpha[len(errors) : np.searchsorted(alpha, stop, side="right")]
         times = np.union1d(wanted, [stop])
-        states = solve_ivp(right_side, (start, stop), state, "DOP853", times, rtol=rtol, atol=atol).y.T
+        states = solve_ivp(right_side, (start, stop), state, "DOP853", times, rtol=rtol, atol=atol, **options).y.T
         errors += [eps_g(*np.hsplit(y.reshape(K, -1), [K]), T) for y in states[: len(wanted)]]
         state = states[-1]
     return np.array(errors)
+
+
+def specialization(R, T):
+    A = R @ np.linalg.pinv(np.asarray(T, float))
+    return np.ptp(A - A.mean(axis=-2, keepdims=True), axis=-1).max(axis=-1)
 
 
 def random_overlaps(rng, K, M):

@@ -14,6 +14,12 @@ from weightdecay.committee import ode
 from weightdecay.kernels.runge_kutta import _ERROR, NODES, TABLEAU
 
 
+def assert_rows_of_R_spread_at(scenario, alpha, rtol):
+    """The reference values mark an escape by a spread of 0.2 along a row of R."""
+    before, after = np.ptp(wd.integrate(scenario, [alpha * (1 - rtol), alpha * (1 + rtol)]).R.values, axis=2).max(1)
+    assert before < 0.2 < after
+
+
 @pytest.mark.parametrize(
     ("gamma", "sigma2", "eps_g", "escape_alpha"),
     [
@@ -33,13 +39,39 @@ from weightdecay.kernels.runge_kutta import _ERROR, NODES, TABLEAU
 def test_reference_trajectories(gamma, sigma2, eps_g, escape_alpha):
     result = wd.integrate(fig1(gamma=gamma, sigma2=sigma2), [1, 10, 100, 1000, 2000, 5000, 30000][: len(eps_g)])
     np.testing.assert_allclose(result.eps_g, eps_g, rtol=1e-6)
-    np.testing.assert_allclose(result.escape_alpha, escape_alpha, rtol=1e-5)
+    if np.isnan(escape_alpha):
+        assert np.isnan(result.escape_alpha)
+    else:
+        assert_rows_of_R_spread_at(fig1(gamma=gamma, sigma2=sigma2), escape_alpha, 1e-5)
     assert result.status == wd.Status.SUCCESS
 
 
 @pytest.mark.parametrize(("gamma", "escape_alpha"), [(0.005, 7385.0), (0.007, 21920.0)])
 def test_escapes_on_time_from_overlaps_of_1e_minus_13(gamma, escape_alpha):
-    assert wd.integrate(fig1(1e-13, gamma=gamma), [30000]).escape_alpha.item() == pytest.approx(escape_alpha, rel=2e-3)
+    assert_rows_of_R_spread_at(fig1(1e-13, gamma=gamma), escape_alpha, 2e-3)
+
+
+@pytest.mark.parametrize(
+    ("settings", "low", "high"),
+    [
+        ({"K": 3, "eta": 0.2, "T": "graded"}, 200, 2000),
+        ({"K": 2, "eta": 0.5, "T": "correlated", "teacher_correlation": 0.85}, 100, 50_000),
+        ({"K": 3, "M": 2, "eta": 0.5, "T": [[0.2, 0.1], [0.1, 3]], "v_teacher": [2, 0.5]}, 1, 5000),
+    ],
+)
+def test_escape_is_when_the_students_part_whatever_the_teacher(settings, low, high):
+    scenario = wd.Scenario(**settings)
+    escape_alpha = wd.integrate(scenario, [high]).escape_alpha.item()
+    assert low < escape_alpha < high
+    until = wd.integrate(scenario, np.linspace(0, escape_alpha, 200))
+    spreads = oracle.specialization(until.R.values, until["T"].values)
+    assert spreads[:-1].max() < 0.2 == pytest.approx(spreads[-1], rel=1e-5)
+
+
+def test_students_that_end_identical_have_not_escaped():
+    result = wd.integrate(wd.Scenario(K=3, eta=0.2, T="graded", gamma=0.05), [5000])
+    assert np.ptp(result.R.values, axis=1).max() < 1e-8 < 0.2 < np.ptp(result.R.values, axis=2).max()
+    assert np.isnan(result.escape_alpha)
 
 
 @pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="needs extended precision")
@@ -54,7 +86,7 @@ def test_tiny_overlaps_escape_as_they_do_in_extended_precision(settings):
         return np.hstack(oracle.drift(y[:, :K], y[:, K:], T, 0.5, scenario.gamma, scenario.sigma2))
 
     y, alpha = np.hstack([Q, R]), 0
-    while np.ptp(y[:, K:], axis=1).max() < 0.2:
+    while oracle.specialization(y[:, K:], T) < 0.2:
         h = 0.1 if alpha < 40 else 0.5
         a = drift(y)
         b = drift(y + h / 2 * a)
@@ -80,7 +112,8 @@ def test_matches_scipy(K, M, shape, seed):
 
 def test_stays_accurate_as_the_error_vanishes():
     scenario, alpha = fig1(1e-2, eta=0.8), np.linspace(0, 900, 91)
-    expected = oracle.trajectory(*scenario.overlaps(), 0.8, 0, 0, alpha, rtol=3e-14, atol=1e-16)
+    # Long steps sit at the edge of SciPy's stability region, where its dense output is far off.
+    expected = oracle.trajectory(*scenario.overlaps(), 0.8, 0, 0, alpha, rtol=3e-14, atol=1e-16, max_step=0.5)
     result = wd.integrate(scenario, alpha)
     assert expected[-1] < 1e-13
     np.testing.assert_allclose(result.eps_g, expected, rtol=1e-6, atol=1e-12)

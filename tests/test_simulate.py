@@ -176,6 +176,12 @@ def test_the_chain_survives_collapsed_students_and_perfect_learning():
     assert learnt.eps_g[:, -1].max() < 1e-14
 
 
+def test_trapped_students_that_wander_together_do_not_escape():
+    result = wd.simulate(wd.Scenario(K=3, eta=1.4, gamma=0.3), [1000], N=100, replicas=16)
+    assert np.ptp(result.R.values, axis=2).max() < 1e-6
+    assert result.escape_alpha.isnull().all()
+
+
 def test_escape_follows_the_ode_from_a_large_asymmetry_and_is_early_from_a_tiny_one():
     for scale, low, high in ((2e-2, 0.9, 1.1), (1e-12, 0, 0.3)):
         scenario = fig1(scale, eta=0.6)

@@ -54,7 +54,13 @@ class Simulation:
         inputs = sgd.CHAIN if run.method == "overlaps" else {"gaussian": sgd.GAUSSIAN, "binary": sgd.BINARY}[run.inputs]
         last_row = 1.0 * (np.arange(WIDTH) <= (run.N - 1) % WIDTH)
         self.task = sgd.Task(
-            run.N, inputs, run.train_size or 0, teachers, np.full(run.teachers, run.v_teacher), last_row
+            run.N,
+            inputs,
+            run.train_size or 0,
+            teachers,
+            np.full(run.teachers, run.v_teacher),
+            np.linalg.pinv(run.overlaps().T, hermitian=True),
+            last_row,
         )
         self.record_at = np.rint(np.array(run.times()) * run.N).astype(np.int64)
         self.slice_examples = max(int(_SLICE_SECONDS / run.seconds_per_example()), 1)
@@ -69,6 +75,7 @@ class Simulation:
             v=aligned_zeros(run.rows(), WIDTH),
             example=aligned_empty(D + run.teachers + 2, WIDTH),
             training_set=aligned_empty(run.stored_examples(), D + 1, WIDTH),
+            R=aligned_empty(run.K, run.teachers, WIDTH),
             units=aligned_empty(run.K, 2, WIDTH),
             stream=words[:4],
             set_key=words[4],
@@ -126,17 +133,19 @@ class Simulation:
             }
 
 
-def solve(run: MonteCarlo) -> Result:
-    simulation = Simulation(run)
-    result: Result = {name: np.empty(shape) for name, shape in run.shapes().items() if name not in ("T", "status")}
+def solve(run: MonteCarlo, replicas: range | None = None) -> Result:
+    """All the replicas, or a range of them that starts with a block."""
+    simulation, replicas, size = Simulation(run), replicas or range(run.replicas), run.block_size()
+    shapes = {name: shape[1:] for name, shape in run.shapes().items() if name not in ("T", "status")}
+    result: Result = {name: np.empty((len(replicas), *shape)) for name, shape in shapes.items()}
 
-    def fill(block: int) -> None:
-        for replica, values in zip(
-            range(block * run.block_size(), run.replicas), simulation.run_block(block), strict=False
+    def fill(first: int) -> None:
+        for row, values in zip(
+            range(first, len(replicas)), simulation.run_block(replicas[first] // size), strict=False
         ):
             for name, array in result.items():
-                array[replica] = values[name]
+                array[row] = values[name]
 
-    thread_map(fill, range(run.threads()))
+    thread_map(fill, range(0, len(replicas), size))
     status = Status.DIVERGED if np.isnan(result["eps_g"]).any() else Status.SUCCESS
     return {**result, "T": run.overlaps().T, "status": status}

@@ -7,7 +7,7 @@ import numpy as np
 from ..kernels import runge_kutta
 from ..kernels.drift import allocate_workspace
 from ..kernels.fields import allocate_fields
-from ..kernels.lanes import aligned_empty, aligned_zeros
+from ..kernels.lanes import WIDTH, aligned_empty, aligned_zeros
 from ..kernels.model import ETA_V, GAMMA_V, Rates
 from ..kernels.runge_kutta import STAGES, Stepper, Tape
 from ..parallel import checkpoint
@@ -29,7 +29,13 @@ class Integrator:
         T = run.overlaps().T
         self.work, self.clean = allocate_workspace(self.model, T), allocate_fields(run.K, T, 0.0)
         buffers = aligned_zeros(2 * STAGES + 1, *self.start.shape)
-        self.stepper = Stepper(buffers[STAGES:], buffers[:STAGES], np.zeros(STAGES))
+        self.stepper = Stepper(
+            buffers[STAGES:],
+            buffers[:STAGES],
+            np.zeros(STAGES),
+            aligned_zeros(run.K, len(T), WIDTH),
+            np.linalg.pinv(T, hermitian=True),
+        )
         # Units that do not saturate shed their error in a few long steps, whose own errors add up.
         self.rtol = run.rtol if run.activation == "erf" else run.rtol / 5
         self.slice_steps = max(int(_SLICE_SECONDS / run.step_seconds()), 1)

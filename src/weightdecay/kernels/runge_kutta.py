@@ -14,9 +14,10 @@ import numpy as np
 
 from .drift import Workspace, drift, fastest_rate
 from .error import generalization_error
+from .escape import specialization
 from .fields import Fields
 from .jit import inline, kernel, subroutine
-from .lanes import WIDTH, Array, Lanes, fabs, load, maximum, splat, store, total
+from .lanes import WIDTH, Array, Lanes, fabs, first_lane, load, maximum, splat, store, total
 from .model import Model, Rates, rates_at
 
 STAGES = 7
@@ -61,6 +62,8 @@ class Stepper(NamedTuple):
     states: Array  # (STAGES + 1, K + 1, width): the start, the stages, and one for interpolation
     drifts: Array  # (STAGES, K + 1, width)
     weights: Array  # (STAGES,)
+    R: Array  # (K, M, WIDTH)
+    T_inverse: Array
 
 
 class Tape(NamedTuple):
@@ -128,25 +131,22 @@ def _interpolate(stepper: Stepper, step: float, fraction: float, out: Array) -> 
 
 
 @inline
-def _escaped(model: Model, state: Array) -> bool:
+def _escaped(model: Model, stepper: Stepper, state: Array) -> bool:
     for i in range(model.K):
-        low = high = state[i, model.K]
-        for n in range(model.K + 1, model.K + model.M):
-            low, high = min(low, state[i, n]), max(high, state[i, n])
-        if high - low >= model.escape_gap:
-            return True
-    return False
+        for n in range(model.M):
+            store(stepper.R, (i, n), state[i, model.K + n])
+    return first_lane(specialization(stepper.R, stepper.T_inverse)) >= model.escape_gap
 
 
 @subroutine
 def _escape_fraction(model: Model, stepper: Stepper, step: float) -> float:
     """Bisect the step in which the students escape."""
-    if _escaped(model, stepper.states[0]):
+    if _escaped(model, stepper, stepper.states[0]):
         return 0.0
     fraction, trial = 0.5, stepper.states[STAGES]
     for level in range(2, 42):
         _interpolate(stepper, step, fraction, trial)
-        fraction += -(0.5**level) if _escaped(model, trial) else 0.5**level
+        fraction += -(0.5**level) if _escaped(model, stepper, trial) else 0.5**level
     return fraction
 
 
@@ -199,7 +199,9 @@ def advance(
             if _diverged(model, outputs[now.recorded]):
                 return DIVERGED
             now.recorded += 1
-        if np.isnan(now.escape_alpha) and (_escaped(model, end) or (now.alpha == 0.0 and _escaped(model, start))):
+        if np.isnan(now.escape_alpha) and (
+            _escaped(model, stepper, end) or (now.alpha == 0.0 and _escaped(model, stepper, start))
+        ):
             now.escape_alpha = now.alpha + step * _escape_fraction(model, stepper, step)
         if _diverged(model, end):
             return DIVERGED

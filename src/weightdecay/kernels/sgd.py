@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .activations import response
+from .escape import specialization
 from .jit import inline, kernel, subroutine
 from .lanes import (
     Array,
@@ -43,6 +44,7 @@ class Task(NamedTuple):
     train_size: int  # 0 for a fresh example every time
     B: Array  # (M, D, WIDTH), or (M, M, WIDTH) in the chain's frame
     v_teacher: Array  # (M,)
+    T_inverse: Array
     last_row: Array  # (WIDTH,): 1 for a coordinate, and 0 for padding
 
 
@@ -53,6 +55,7 @@ class Replicas(NamedTuple):
     v: Array  # (rows, WIDTH): output weights
     example: Array  # (D + M + 2, WIDTH): the input, its label, and room for noises
     training_set: Array  # (train_size, D + 1, WIDTH), or empty if its examples are drawn anew each time
+    R: Array  # (K, M, WIDTH)
     units: Array  # (K, 2, WIDTH): g and g' on the example
     stream: Array  # (4, WIDTH)
     example_stream: Array  # (4, WIDTH)
@@ -185,22 +188,21 @@ def _update(model: Model, task: Task, replicas: Replicas, rates: tuple[float, fl
 def _observe(model: Model, task: Task, replicas: Replicas, state: Array) -> tuple[Lanes, Lanes]:
     """Fill state: (K + 1, P, WIDTH). Returns the escape gap and the largest squared weight."""
     K, J = model.K, replicas.J
-    gap, largest = splat(0.0), load(replicas.largest, 0)
+    largest = load(replicas.largest, 0)
     for i in range(K):
         for k in range(i + 1):
             overlap = _dot(task, J, i, J[k])
             store(state, (i, k), overlap)
             store(state, (k, i), overlap)
-        low, high = splat(np.inf), splat(-np.inf)
         for n in range(model.M):
             overlap = _dot(task, task.B, n, J[i])
             store(state, (i, K + n), overlap)
             store(state, (K, K + n), task.v_teacher[n])
-            low, high = minimum(low, overlap), maximum(high, overlap)
+            store(replicas.R, (i, n), overlap)
         store(state, (K, i), -1.0 * load(replicas.v, i))
         size = maximum(load(state, (i, i)), load(replicas.v, i) * load(replicas.v, i))
-        gap, largest = maximum(gap, high - low), maximum(largest, where(size >= 0.0, size, np.inf))
-    return gap, largest
+        largest = maximum(largest, where(size >= 0.0, size, np.inf))
+    return specialization(replicas.R, task.T_inverse), largest
 
 
 @kernel

@@ -42,9 +42,7 @@ def trajectory_outputs(*runs: str) -> dict[str, Output]:
     return {
         **overlap_outputs(*runs, "alpha"),
         "v": Output((*runs, "alpha", "student"), "output weight of the student"),
-        "escape_alpha": Output(
-            runs, "first alpha at which a student's overlaps with the teachers differ by escape_gap"
-        ),
+        "escape_alpha": Output(runs, "first alpha at which the students have specialized by escape_gap"),
         **STATUS,
     }
 
@@ -58,9 +56,7 @@ class Dynamics(Scenario, Run):
         **UNIT_DIMENSIONS,
     }
 
-    escape_gap: Positive = Field(
-        default=0.2, description="spread of a student's overlaps with the teachers that marks escape"
-    )
+    escape_gap: Positive = Field(default=0.2, description="how far the students must specialize to count as escaped")
     divergence_limit: Annotated[Number, within(0, 1e12, strict=True)] | None = Field(
         default=None, description="size of Q_ii or v_i² at which a run counts as diverged; see below for the default"
     )
