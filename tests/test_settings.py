@@ -1,5 +1,6 @@
 """Settings as people write them: in Python, and in YAML files."""
 
+import json
 import re
 
 import numpy as np
@@ -146,6 +147,21 @@ def test_overrides_arrive_as_text(keys_of):
         CLEAN, experiments={"scan": {"eta": "7e-1", "M": "null", "alpha": {"num": "5"}, "sweep": {"gamma": ["0"]}}}
     )
     assert changed == keys_of(CLEAN.replace("0.5", "0.7").replace("num: 3", "num: 5").replace("0.0, 0.001", "0"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"start": 0.1, "stop": 1, "num": 3, "log": True}, {"stop": 1, "num": 3}),
+        ({"alpha": [0, 1], "values": [1, 2], "shape": "lines"}, {"alpha": [0, 2], "values": [1, 2]}),
+        ({"from": "a", "at": {"K": 2}}, {"from": "b"}),
+        ({"alpha": [0, 1], "values": [1, 2]}, {"from": "b"}),
+    ],
+)
+def test_a_complete_range_schedule_or_reference_replaces_the_old_one(tmp_path, old, new):
+    (tmp_path / "config.yaml").write_text(json.dumps({"experiments": {"from": {"K": 2, "gamma": old}, "b": {}}}))
+    config = read_config([tmp_path / "config.yaml"], {"experiments": {"from": {"gamma": new}}})
+    assert config.experiments == {"from": {"K": 2, "gamma": new}, "b": {}}
 
 
 @pytest.mark.parametrize(

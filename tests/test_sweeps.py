@@ -15,6 +15,7 @@ import weightdecay as wd
 from weightdecay.figures import quick_look
 from weightdecay.figures.save import save
 from weightdecay.jobs import data
+from weightdecay.spec.numbers import Range
 from weightdecay.sweeps import netcdf, plan, store
 from weightdecay.sweeps.catalog import Catalog
 from weightdecay.sweeps.survey import survey_points
@@ -123,6 +124,48 @@ def test_sel_finds_the_value_that_was_meant(axis):
         run(GOOD | {"sweep": {"gamma": axis}}).sel(gamma=0.3).eps_g[-1]
         == wd.integrate(SCENARIO.replace(gamma=0.3), [1, 2]).eps_g[-1]
     )
+
+
+@pytest.mark.parametrize(
+    ("listed", "ranged"),
+    [
+        (np.linspace(0, 1, 11), {"stop": 1, "num": 11}),
+        (np.linspace(0, 1, 8), {"stop": 1, "num": 8}),
+        (np.arange(0, 0.95, 0.1), {"stop": 0.9, "num": 10}),
+        (np.geomspace(1e-3, 10, 14), {"start": 1e-3, "stop": 10, "num": 14, "log": True}),
+        (np.logspace(-3, 1, 14), {"start": 1e-3, "stop": 10, "num": 14, "log": True}),
+    ],
+)
+def test_numpy_s_times_and_axes_are_those_of_a_range(listed, ranged):
+    assert (wd.integrate(SCENARIO, listed).eps_g - wd.integrate(SCENARIO, ranged).eps_g).size == len(listed)
+    axes = [run({"kind": "small_eta", "K": 2, "sweep": {"gamma": axis}}).gamma for axis in (listed, ranged)]
+    xr.testing.assert_equal(*axes)
+
+
+def test_times_and_zeros_are_the_ones_that_were_meant():
+    assert wd.integrate(SCENARIO, np.linspace(0, 1, 11)).sel(alpha=0.3).eps_g > 0
+    assert wd.integrate(SCENARIO, [1 / 3, 2 / 3, 1]).alpha.values.tolist() == [1 / 3, 2 / 3, 1]
+    for axis in (np.linspace(-0.1, 0.2, 4), [*np.linspace(-0.1, 0.2, 4), 5], xr.DataArray(np.linspace(-0.1, 0.2, 4))):
+        assert run(GOOD | {"sweep": {"gamma": axis}}).gamma.values.tolist()[:4] == [-0.1, 0, 0.1, 0.2]
+    assert run(GOOD | {"sweep": {"gamma": [-1, 1e-19, 1]}}).gamma[1] == 1e-19
+
+
+@given(st.integers(1, 30), st.integers(2, 5), st.sampled_from([1e-8, 3e-4, 0.05]), st.sampled_from([0.4, 4, 1e5]))
+def test_a_finer_log_range_holds_the_coarser_one(steps, factor, start, stop):
+    coarse, fine = (Range(start=start, stop=stop, num=n + 1, log=True).values() for n in (steps, factor * steps))
+    assert fine[::factor] == coarse
+    assert (coarse[0], coarse[-1]) == (start, stop)
+
+
+@pytest.mark.parametrize("keep", [None, ["gamma_opt"]])
+@pytest.mark.parametrize("flaw", [{"max_iterations": 1}, {"bounds": {"gamma": [-9, -8]}}], ids=["hurried", "diverged"])
+def test_failure_travels_through_references(flaw, keep):
+    uses = {"best": OPTIMIZE | flaw | {"keep": keep}, "replay": GOOD | {"gamma": {"from": "best"}}}
+    assert run(uses["best"]).status != 0
+    for experiment in (uses["replay"], GOOD | {"start": {"from": "replay"}}):
+        result = run(experiment, uses=uses)
+        assert result.status == wd.Status.INPUT_FAILED
+        assert result.eps_g.isnull().all()
 
 
 def test_keep_gives_statistics_in_place_of_replicas():

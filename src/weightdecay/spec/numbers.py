@@ -1,7 +1,5 @@
 """The types of numerical settings: numbers, matrices and grids."""
 
-from fractions import Fraction
-from functools import lru_cache
 from itertools import pairwise
 from typing import Annotated, Any, TypeAlias
 
@@ -9,6 +7,7 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, SerializeAsAny
 
 from .settings import Settings, SettingsError
+from .spacing import spaced, tidy_all
 
 MAX_GRID = 1_000_000
 
@@ -80,12 +79,6 @@ Vector: TypeAlias = SerializeAsAny[Annotated[tuple[float, ...], PlainValidator(a
 Matrix: TypeAlias = SerializeAsAny[Annotated[tuple[tuple[float, ...], ...], PlainValidator(as_matrix)]]
 
 
-def tidy(value: float) -> float:
-    """The short decimal that a number was meant to be: 0.1 + 0.2 becomes 0.3, and 1/3 stays."""
-    short = float(f"{value:.11g}")
-    return short if abs(short - value) <= 2e-15 * abs(value) else value
-
-
 class Range(Settings):
     """Evenly spaced values, with both ends included."""
 
@@ -101,20 +94,7 @@ class Range(Settings):
             raise SettingsError("num: one value cannot include both `start` and `stop`")
 
     def values(self) -> tuple[float, ...]:
-        return _spaced(self.start, self.stop, self.num, self.log)
-
-
-@lru_cache(maxsize=64)
-def _spaced(start: float, stop: float, num: int, log: bool) -> tuple[float, ...]:
-    steps = max(num - 1, 1)
-    if log:
-        inner = [tidy(start * (stop / start) ** (n / steps)) for n in range(num - 1)]
-        return (*inner, stop)
-    # Exact arithmetic on the decimals as typed gives 0.3 and 0, not 0.30000000000000004 and 1e-17.
-    first, last = Fraction(repr(start)), Fraction(repr(stop))
-    scale = first.denominator * last.denominator
-    low, high = int(first * scale), int(last * scale)
-    return tuple((low * (steps - n) + high * n) / (scale * steps) for n in range(num))
+        return spaced(self.start, self.stop, self.num, self.log)
 
 
 def grid_values(grid: float | Range | tuple[float, ...]) -> tuple[float, ...]:
@@ -139,7 +119,7 @@ def _as_grid(value: Any) -> Range | tuple[float, ...]:
     if len(values) > MAX_GRID:
         raise ValueError(f"{len(values):,} values are past the limit of {MAX_GRID:,}")
     _check_ascending(values)
-    return _CheckedGrid(values)
+    return _CheckedGrid(tidy_all(tuple(values)))
 
 
 def _as_number_or_grid(value: Any) -> float | Range | tuple[float, ...]:

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic_core import to_jsonable_python
 
-from ..spec.numbers import Range, tidy
+from ..spec.numbers import Range
 from ..spec.run import Run
 from ..spec.settings import SettingsError, located
+from ..spec.spacing import tidy, tidy_all
 from .references import Reference, is_reference, parse_reference
 
 POINT = "point"  # the dimension of an explicit list of points
@@ -64,7 +65,9 @@ def written_values(written: Any) -> Sequence[Any]:
     """The values of an axis, not yet checked."""
     if isinstance(written, Mapping):
         return Range.of(written).values()
-    if isinstance(written, str) or not isinstance(written, Sequence | np.ndarray):
+    if hasattr(written, "__array__"):  # NumPy's, a DataArray or a Series
+        written = np.asarray(written).tolist()
+    if isinstance(written, str) or not isinstance(written, Sequence):
         raise SettingsError("should be a list of values, or a range such as {start: 0, stop: 1, num: 11}")
     if len(written) == 0:
         raise SettingsError("the axis is empty")
@@ -73,6 +76,8 @@ def written_values(written: Any) -> Sequence[Any]:
 
 def setting_axis(spec: type[Run], key: str, written: Any, given: Sequence[Any]) -> Axis:
     values = [parse_case(spec, key, value) for value in given]
+    if all(type(value) is float for value in values):
+        values = list(tidy_all(tuple(values)))
     comma = "; a decimal comma splits a number in two, so write 0.005 and not 0,005"
     repeated, count = Counter(values if _all_numbers(values) else map(label, values)).most_common(1)[0]
     if count > 1:

@@ -18,6 +18,8 @@ from .catalog import place_of
 
 UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/undocumented/connectionist-bench/nettalk/nettalk.data"
 _TEXT = "tag:yaml.org,2002:str"
+_COMPLETE = ({"stop", "num"}, {"alpha", "values"}, {"from"})  # what a range, a schedule and a reference require
+_SETTING_DEPTH = 3  # below `experiments` and a name
 
 
 class Config(Settings):
@@ -107,10 +109,13 @@ def read_yaml(path: Path) -> Any:
         raise _syntax_error(path, text, error) from None
 
 
-def _merged(base: Any, changes: Any) -> Any:
+def _merged(base: Any, changes: Any, depth: int = 0) -> Any:
+    """Key by key, except that a complete range, schedule or reference replaces the old one."""
     if not (isinstance(base, Mapping) and isinstance(changes, Mapping)):
         return changes
-    return {**base, **{key: _merged(base.get(key), value) for key, value in changes.items()}}
+    if depth >= _SETTING_DEPTH and any(changes.keys() >= keys for keys in _COMPLETE):
+        return changes
+    return {**base, **{key: _merged(base.get(key), value, depth + 1) for key, value in changes.items()}}
 
 
 def _typed(value: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..spec.run import Result
+from ..spec.run import Result, Status
 from ..spec.schedule import Schedule
 from ..spec.settings import SettingsError, suggestion
 
@@ -28,6 +28,10 @@ def is_reference(value: Any) -> bool:
     return isinstance(value, Mapping) and "from" in value
 
 
+def _as_python(value: Any) -> Any:
+    return np.asarray(value).tolist() if hasattr(value, "__array__") else value
+
+
 def parse_reference(key: str, value: Mapping[str, Any]) -> Reference:
     if key not in NEEDS:
         raise SettingsError(f"{key}: cannot come from another experiment; only {', '.join(NEEDS)} can")
@@ -36,19 +40,17 @@ def parse_reference(key: str, value: Mapping[str, Any]) -> Reference:
     at = value.get("at", {})
     if not isinstance(at, Mapping):
         raise SettingsError(f"{key}: at: should give a value for each swept setting, such as {{sigma2: 0.1}}")
-    return Reference(str(value["from"]), tuple(at.items()))
+    return Reference(str(value["from"]), tuple((str(axis), _as_python(pick)) for axis, pick in at.items()))
 
 
 def settings_from(key: str, result: Result) -> dict[str, Any] | None:
-    """What a reference under `key` stands for, or None if that part of the result is NaN."""
+    """What a reference under `key` stands for, or None if the source failed."""
+    if result["status"] != Status.SUCCESS:
+        return None
     if key != "start":
-        values = result[f"{key}_opt"]
-        usable = np.isfinite(values).all() and np.isfinite(result.get("eps_g", 0.0)).all()
-        return {key: Schedule.steps(result["interval_start"], values)} if usable else None
+        return {key: Schedule.steps(result["interval_start"], result[f"{key}_opt"])}
     last = -1 if result["Q"].ndim == 3 else ...  # a fixed point has no time
     Q, R = result["Q"][last], result["R"][last]
-    if not np.isfinite(Q).all():
-        return None
     # Integration errors can leave converged overlaps just outside those that vectors can have.
     inside = R @ np.linalg.pinv(result["T"], hermitian=True) @ R.T
     Q = Q - min(np.linalg.eigvalsh(Q - inside)[0], 0.0) * np.eye(len(Q))
