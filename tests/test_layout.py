@@ -2,7 +2,7 @@
 
 import pytest
 
-from weightdecay.sources import PACKAGE, closure
+from weightdecay.provenance.imports import PACKAGE, closure
 
 SOLVERS = {"kernels", "committee", "perceptron", "nettalk"}
 
@@ -14,12 +14,12 @@ def reached_from(folder):
 
 @pytest.mark.parametrize("folder", ["spec", "kernels"])
 def test_the_foundations_import_nothing_else(folder):
-    assert reached_from(folder) == {folder}
+    assert reached_from(folder) <= {folder, "provenance", "atomic.py"}
 
 
 @pytest.mark.parametrize("folder", ["committee", "perceptron", "nettalk"])
 def test_the_science_knows_nothing_of_sweeps_or_figures(folder):
-    assert reached_from(folder) <= {folder, "spec", "kernels", "parallel.py", "atomic.py"}
+    assert reached_from(folder) <= {folder, "spec", "kernels", "parallel.py", "atomic.py", "provenance"}
 
 
 @pytest.mark.parametrize("folder", ["figures", "claims", "sweeps", "jobs"])

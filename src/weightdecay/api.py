@@ -6,7 +6,7 @@ from typing import Any
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from .dataset import dataset_of, to_xarray
+from .datasets.build import dataset_of, to_xarray
 from .parallel import serial_blas
 from .spec.control import Optimize
 from .spec.dynamics import Ode

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -84,10 +84,41 @@ def thread_map(function: Callable[[Item], Value], items: Sequence[Item], threads
     return [results[index] for index in range(len(items))]
 
 
-def serial_blas() -> AbstractContextManager[Any]:
+def _set_threads(library: Any, count: int) -> None:
+    # Only the thread that last set OpenBLAS may set it again, unless it has let go.
+    OpenBLASController.clear_controlling_thread(force=True)
+    library.set_num_threads(count)
+    OpenBLASController.clear_controlling_thread()
+
+
+class _BlasLimit:
+    """The limit is the whole process's, so callers in several threads share it, and the last one lifts it."""
+
+    def __init__(self) -> None:
+        self.lock, self.holders = threading.Lock(), 0
+        self.before: dict[str, tuple[Any, int]] = {}
+
+    def __enter__(self) -> None:
+        with self.lock:
+            self.holders += 1
+            for library in _thread_pools("scipy.linalg" in sys.modules).lib_controllers:
+                if library.filepath not in self.before:
+                    self.before[library.filepath] = library, library.num_threads
+                    _set_threads(library, 1)
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.holders -= 1
+            while self.before and not self.holders:
+                _set_threads(*self.before.popitem()[1])
+
+
+_blas_limit = _BlasLimit()
+
+
+def serial_blas() -> AbstractContextManager[None]:
     """Hold BLAS to one thread. Its own would fight with ours, and their number changes rounding."""
-    limit: AbstractContextManager[Any] = _thread_pools("scipy.linalg" in sys.modules).limit(limits=1)
-    return limit
+    return _blas_limit
 
 
 @cache

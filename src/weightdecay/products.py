@@ -8,7 +8,7 @@ import ast
 from collections.abc import Container
 from typing import NamedTuple
 
-from .sources import PACKAGE, syntax
+from .provenance.imports import PACKAGE, syntax
 
 
 class Product(NamedTuple):

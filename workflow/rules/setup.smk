@@ -23,7 +23,7 @@ os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
 
 from weightdecay.jobs.errors import plain_errors
 from weightdecay.jobs.project import Project, data_file
-from weightdecay.sources import closure
+from weightdecay.provenance.imports import closure
 from weightdecay.sweeps.plan import Plan
 from weightdecay.sweeps.store import STORE, SUFFIX
 

@@ -5,6 +5,7 @@ from enum import IntEnum
 from math import prod
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
+from .numbers import Range
 from .settings import Settings, SettingsError
 
 MAX_NUMBERS = 100_000_000  # in the outputs of one point: 0.8 GB
@@ -71,13 +72,34 @@ class Run(Settings):
         """How many cores one point can use."""
         return 1
 
+    def block_size(self) -> int:
+        """The replicas that are solved together, or 0 if the point cannot be solved in parts.
+
+        Above 0, the solver also takes a range of replicas, which starts at a multiple of this, and
+        returns a `status` for each. A replica's numbers must not depend on how many there are.
+        """
+        return 0
+
+    def replica_count(self) -> int:
+        """The replicas of a point that can be solved in parts. Any other counts as one."""
+        return vars(self)["replicas"] if self.block_size() else 1
+
     def working_bytes(self) -> float:
         """The memory that one thread needs, beside the outputs."""
         return 0.0
 
     def files(self) -> tuple[str, ...]:
-        """The data files that the run reads."""
+        """The files that the run reads. Their contents enter its key."""
         return ()
+
+    def canonical(self) -> dict[str, Any]:
+        """What the numbers depend on, in one spelling. Points that agree in this and in their files share a key."""
+        settings = {key: value.values() if type(value) is Range else value for key, value in vars(self).items()}
+        if self.block_size():
+            del settings["replicas"]
+        if files := self.files():
+            return {key: value for key, value in settings.items() if value not in files}
+        return settings
 
     def check_size(self) -> None:
         """Refuse a point whose output is past the limit."""

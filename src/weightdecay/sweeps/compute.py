@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..parallel import progress_to, serial_blas, thread_map
+from ..provenance.libraries import library_versions
 from ..spec.run import Result, Run, Status
 from ..spec.settings import located
 from .batch import Batch
@@ -51,6 +52,7 @@ def compute_points(
                 left -= share
 
         resolved = _resolved(run, {setting: earlier[catalog.point(*source)[2]] for setting, source in sources.items()})
+        result: Result
         if resolved is None:
             result = {name: np.full(shape, np.nan) for name, shape in run.shapes().items()} | {
                 "status": Status.INPUT_FAILED
@@ -59,6 +61,7 @@ def compute_points(
             with progress_to(advance):
                 result = solve(resolved)
         advance(1.0)
+        result = {**result, **library_versions(), "status": np.max(result["status"])}
         values = {name: kept_value(result, name) for name in kept_outputs(run.outputs(), experiment.keep)}
         texts = tuple((name, text) for name, text in result.items() if isinstance(text, str))
         return (tuple(run.dimensions().items()), tuple(values), texts), key, values

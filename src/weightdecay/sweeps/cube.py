@@ -7,7 +7,7 @@ from math import prod
 
 import numpy as np
 
-from ..metadata import Coordinate, Header, coordinate, global_attributes, inner_coordinates, variable
+from ..datasets.metadata import Coordinate, Header, coordinate, global_attributes, inner_coordinates, variable
 from ..spec.run import Result, Status
 from .axes import POINT, Axis, labels
 from .batch import Batch

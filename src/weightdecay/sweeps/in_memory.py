@@ -6,7 +6,7 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from ..metadata import Header
+from ..datasets.metadata import Header
 from ..parallel import available_threads
 from ..spec.run import Result
 from ..spec.settings import SettingsError

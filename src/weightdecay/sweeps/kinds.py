@@ -5,7 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from ..sources import fingerprint
+from ..provenance.fingerprint import fingerprint
 from ..spec.control import Optimize
 from ..spec.dynamics import Ode
 from ..spec.monte_carlo import MonteCarlo

@@ -10,7 +10,7 @@ import netCDF4
 import numpy as np
 
 from ..atomic import replacing
-from ..metadata import Header
+from ..datasets.metadata import Header
 from .cube import Cube
 from .store import read_keys, read_shard
 

@@ -5,8 +5,9 @@ from functools import lru_cache
 import numpy as np
 import xarray as xr
 
+from ..provenance.libraries import library_versions
+from ..spec.run import Output, Result, Run
 from .metadata import Header, global_attributes, inner_coordinates, variable
-from .spec.run import Output, Result, Run
 
 
 def to_xarray(header: Header, values: Result) -> xr.Dataset:
@@ -30,10 +31,12 @@ def _template(
 def dataset_of(run: Run, result: Result) -> xr.Dataset:
     """The Dataset of a single point."""
     outputs = run.outputs()
+    result = result | {"status": np.max(result["status"])}  # of the replicas, if it has one for each
     values = {
         name: np.require(result[name], variable(name, output).dtype, ["C", "W"]) for name, output in outputs.items()
     }
     dataset = _template(type(run), tuple(outputs.items()), tuple(run.dimensions().items())).copy(data=values)
     dataset.attrs = global_attributes(type(run), {"kind": run.kind, **run.model_dump(mode="json")})
+    dataset.attrs |= library_versions()
     labels = [name for name, output in outputs.items() if output.is_coordinate]
     return dataset.set_coords(labels) if labels else dataset

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .spec.run import Dimensions, Output, Run, Status
-from .version import FORMAT_VERSION, __version__
+from ..spec.run import Dimensions, Output, Run, Status
+from ..version import FORMAT_VERSION, __version__
 
 
 class Variable(NamedTuple):
