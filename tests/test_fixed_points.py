@@ -1,11 +1,14 @@
 import numpy as np
 import oracle
 import pytest
+import xarray as xr
 from cases import drift_of
-from hypothesis import given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 import weightdecay as wd
+from weightdecay.committee.reduced import Reduced
+from weightdecay.spec.stationary import FixedPoint
 
 
 @pytest.mark.parametrize(
@@ -72,24 +75,115 @@ def test_is_a_fixed_point_of_the_full_equations(K, eta_K, gamma_tilde_K, sigma2,
     assert point.eps_g.item() == pytest.approx(wd.integrate(there, [0]).eps_g.item(), abs=1e-12)
 
 
-@given(st.integers(2, 4), st.floats(0.1, 1.2), st.floats(0, 0.08), st.sampled_from(["symmetric", "specialized"]))
-def test_stability_is_that_of_the_full_equations(K, eta, gamma_tilde, phase):
+def full_spectrum(point, eta, gamma, sigma2):
+    """The oracle's drift at a point, and the real parts of its Jacobian's eigenvalues, by a complex step."""
+    K, M = point.R.shape
+    free = np.triu_indices(K, m=K + M)
+
+    def drift(x):
+        state = np.zeros((K, K + M), complex)
+        state[free] = x
+        Q = state[:, :K] + np.triu(state[:, :K], 1).T
+        return np.hstack(oracle.drift(Q, state[:, K:], point["T"].values, eta, gamma, sigma2))[free]
+
+    x = np.hstack([point.Q, point.R])[free]
+    rates = np.linalg.eigvals([drift(x + 1e-30j * move).imag * 1e30 for move in np.eye(len(x))]).real
+    return drift(x).real, np.sort(rates)[::-1]
+
+
+@given(st.integers(2, 6), st.floats(0.1, 4), st.floats(0, 0.05), st.sampled_from(["symmetric", "specialized"]))
+@example(5, 1.0, 0.0, "symmetric")
+@example(3, 2.3, 0.01, "symmetric")
+@example(4, 0.3, 0.002, "specialized")
+def test_four_small_blocks_hold_the_whole_spectrum(K, eta, gamma_tilde, phase):
+    flow = Reduced(FixedPoint(K=K, eta=eta, gamma=eta * gamma_tilde, sigma2=0.05))
+    x = getattr(flow, phase)()
+    assume(x is not None)
     point = wd.fixed_point(wd.Scenario(K=K, eta=eta, gamma=eta * gamma_tilde, sigma2=0.05), phase)
-    if point.status == wd.Status.DOES_NOT_EXIST:
+    modes, (_, rates) = flow.modes(x), full_spectrum(point, eta, eta * gamma_tilde, 0.05)
+    np.testing.assert_allclose(np.repeat(modes.rates, modes.counts), rates, atol=1e-8)
+    np.testing.assert_allclose(point.growth_rate, rates[:4], atol=1e-8)
+    assert (point.stable, point.unstable_modes) == (rates[0] < 0, (rates > 0).sum())
+
+
+def test_a_plateau_can_end_by_the_students_growing_unequal():
+    point = wd.fixed_point(wd.Scenario(K=5, eta=1))
+    assert point.escape_rate < 0
+    assert point.growth_rate[0] == pytest.approx(0.00182, abs=1e-5)
+    assert (point.stable, point.unstable_modes) == (0, 4)
+
+
+def test_a_thousand_units_escape_in_every_direction_that_specializes():
+    point = wd.fixed_point(wd.Scenario(K=1000, eta=1e-6, gamma=1e-10))
+    assert point.unstable_modes == 999**2
+    np.testing.assert_allclose(point.growth_rate, point.escape_rate, rtol=1e-6)
+
+
+@given(
+    st.integers(1, 4), st.integers(1, 4), st.floats(0.05, 1), st.floats(1e-4, 0.03),
+    st.sampled_from(["isotropic", "graded", "correlated"]), st.sampled_from(["symmetric", "specialized", "nearest"]),
+)  # fmt: skip
+def test_any_shape_and_teacher_agrees_with_the_oracle(K, M, eta, gamma_tilde, T, phase):
+    scenario = wd.Scenario(K=K, M=M, eta=eta, gamma=eta * gamma_tilde, sigma2=0.05, T=T)
+    point = wd.fixed_point(scenario, phase)
+    if point.status:
+        end = wd.integrate(scenario.replace(start="near_teacher"), [1e5]).R[0]
         assert phase == "specialized"
-        assert gamma_tilde > 0.02
+        assert np.ptp(end.values, axis=0).max() < 1e-2
         return
+    drift, rates = full_spectrum(point, eta, eta * gamma_tilde, 0.05)
+    assert np.abs(drift).max() < 1e-10
+    np.testing.assert_allclose(point.growth_rate[: len(rates)], rates[:4], atol=1e-6)
+    assert point.stable == (rates[0] < 0)
+    assert phase != "symmetric" or np.ptp(point.R.values, axis=0).max() < 1e-12
 
-    def drift(state):
-        Q = (state[:, :K] + state[:, :K].T) / 2
-        dQ, dR = oracle.drift(Q, state[:, K:], np.eye(K), eta, eta * gamma_tilde, 0.05)
-        return np.hstack([dQ + Q - state[:, :K], dR]).ravel()  # Q's antisymmetric part just decays
 
-    state, moves = np.hstack([point.Q, point.R]), 1e-6 * np.eye(2 * K * K).reshape(-1, K, 2 * K)
-    top = np.linalg.eigvals([(drift(state + move) - drift(state - move)) / 2e-6 for move in moves]).real.max()
-    assert point.stable == (top < 0)
-    if top > 0:
-        assert point.escape_rate.item() == pytest.approx(top, abs=1e-7)
+@pytest.mark.parametrize("phase", ["symmetric", "specialized"])
+def test_the_reduced_and_full_equations_find_the_same_point(phase):
+    scenario = wd.Scenario(K=4, eta=0.3, gamma=0.002, sigma2=0.1)
+    reduced, full = (wd.fixed_point(scenario.replace(hidden_sigma2=noise), phase) for noise in (0, 1e-14))
+    xr.testing.assert_allclose(reduced, full, atol=1e-8)
+
+
+def test_nearest_finds_the_saddle_or_the_end_whichever_is_next_to_the_start():
+    scenario = wd.Scenario(K=3, M=2, eta=0.2, gamma=0.004)
+    run = wd.integrate(scenario, [300, 5000])
+    for n, phase in enumerate(["symmetric", "specialized"]):
+        point = wd.fixed_point(scenario.replace(Q0=run.Q[n], R0=run.R[n]), "nearest")
+        assert point.eps_g.item() == pytest.approx(wd.fixed_point(scenario, phase).eps_g.item(), rel=1e-8)
+        assert point.stable == n
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"K": 3, "eta": 2.3},
+        {"K": 5, "eta": 1},
+        {"K": 3, "M": 2},
+        {"M": 3},
+        {"T": "graded"},
+        {"v0": [1, 0.5]},
+        {"hidden_sigma2": 0.1},
+    ],
+)
+def test_learning_is_trapped_just_above_the_critical_decay_and_not_at_half_of_it(changes):
+    scenario = wd.Scenario(**{"K": 2, "eta": 0.2} | changes)
+    gamma_max = wd.critical_decay(scenario)
+    assert [wd.fixed_point(scenario.replace(gamma=share * gamma_max)).stable for share in (0.999, 1.001)] == [0, 1]
+    below, above = (wd.integrate(scenario.replace(gamma=share * gamma_max), [3e5]) for share in (0.5, 1.1))
+    assert np.isfinite(below.escape_alpha)
+    assert above.eps_g.item() == pytest.approx(wd.fixed_point(scenario.replace(gamma=1.1 * gamma_max)).eps_g.item())
+
+
+@pytest.mark.parametrize("eta", [2.6, 4])
+def test_there_is_no_critical_decay_where_no_decay_lets_the_students_specialize(eta):
+    result = wd.run({"kind": "critical_decay", "K": 3, "eta": eta}, progress=False)
+    assert result.status == wd.Status.DOES_NOT_EXIST
+    assert np.isnan(result.gamma_max)
+    points = [
+        wd.fixed_point(wd.Scenario(K=3, eta=eta, gamma=share * result.gamma_stable.item())) for share in (0.99, 1.01)
+    ]
+    assert [point.stable for point in points] == [0, 1]
 
 
 @pytest.mark.parametrize(

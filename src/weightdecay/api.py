@@ -75,15 +75,16 @@ def optimize(
 
 
 def fixed_point(scenario: Scenario, phase: str = "symmetric") -> xr.Dataset:
-    """The "symmetric" or "specialized" fixed point for K = M and an isotropic teacher, and its stability.
+    """A fixed point of any scenario with constant rates, and its stability against every perturbation.
 
-    A point that does not exist says so in `status`, and is NaN.
+    `phase` is "symmetric" (the plateau), "specialized" (reached from the teacher), or "nearest" (to the
+    scenario's own start, stable or not). A point that does not exist says so in `status`, and is NaN.
     """
     return _solve(FixedPoint(**scenario.given(), phase=phase))
 
 
 def critical_decay(scenario: Scenario) -> float:
-    """The γ above which the symmetric point is stable. NaN if no γ leaves it unstable."""
+    """The γ above which the symmetric point is stable. NaN if the students specialize at no smaller γ."""
     return float(_solve(CriticalDecay(**scenario.given()))["gamma_max"])
 
 

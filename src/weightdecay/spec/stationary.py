@@ -1,94 +1,149 @@
-"""Runs without time: fixed points of the isotropic K = M problem, and the small-η formulas."""
+"""Runs without time: fixed points, their branches, and the small-η formulas."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from .dynamics import SAAD_RATTRAY, UNIT_DIMENSIONS, overlap_outputs, unit_dimensions
+from .dynamics import SAAD_RATTRAY, UNIT_DIMENSIONS, Ode, overlap_outputs, unit_dimensions
 from .numbers import Integer, Number, Positive, within
 from .run import STATUS, Dimensions, Output, Run
 from .scenario import Scenario
 from .schedule import Schedule
 from .settings import SettingsError
 
+MAX_ENTRIES = 2_000  # of a state whose full Jacobian is needed
+LONGEST_TEACHER = 1e6  # and the inverse is the shortest: beyond them, rounding swamps the Jacobian
+MODES = 4
 
-class Isotropic(Scenario, Run):
-    """A scenario that the reduced equations cover. Its start plays no part."""
+# What the reduced equations take into account, and what only chooses a start.
+_REDUCED = {"K", "M", "T", "eta", "gamma", "sigma2", "batch", "teacher_activation", "teacher_correlation"}
+_START = {"start", "start_seed", "start_scale", "start_N", "start_norm", "Q0", "R0"}
+
+
+class Stationary(Scenario, Run):
+    """A scenario in which nothing changes with α."""
 
     references = SAAD_RATTRAY
 
-    def teacher_norm(self) -> float:
-        return 1.0 if isinstance(self.T, str) else self.T[0][0]
+    def is_reduced(self) -> bool:
+        """Whether four equations cover it, at any K."""
+        others = self.model_fields_set & (Scenario.model_fields.keys() - _REDUCED - _START)
+        return (
+            self.K == self.teachers > 1
+            and self.teacher_activation in (None, self.activation)
+            and all(
+                np.all(np.equal(getattr(self, key), Scenario.model_fields[key].default, dtype=object)) for key in others
+            )
+            and (
+                self.T == "isotropic"
+                if isinstance(self.T, str)
+                else np.array_equal(self.T, self.T[0][0] * np.eye(self.K))
+            )
+        )
+
+    def in_time(self, **changes: Any) -> Ode:
+        """The same scenario, as the integrator takes it."""
+        settings = {key: value for key, value in self.given().items() if key in Scenario.model_fields}
+        return Ode(**settings | changes, alpha=[0])
+
+    def entries(self) -> int:
+        return self.K * (self.K + 3) // 2 + self.K * self.teachers
 
     def check(self) -> None:
         super().check()
-        isotropic = self.T == "isotropic" or (
-            not isinstance(self.T, str)
-            and self.T[0][0] > 0
-            and np.array_equal(self.T, self.T[0][0] * np.eye(self.teachers))
-        )
-        needs = {
-            "M": (self.teachers == self.K, "M = K"),
-            "K": (self.K >= 2, "at least 2 hidden units"),
-            "T": (isotropic, "an isotropic teacher"),
-            "activation": (self.activation == "erf", "erf units"),
-            "teacher_activation": (self.teacher_activation in (None, "erf"), "erf units"),
-            "eta": (not isinstance(self.eta, Schedule) and self.eta > 0, "a constant η above 0"),
-            "gamma": (not isinstance(self.gamma, Schedule), "a constant γ"),
-            "hidden_sigma2": (self.hidden_sigma2 == 0, "noise on the output only"),
-            "v0": (np.all(np.equal(self.v0, 1)), "output weights of 1"),
-            "v_teacher": (np.all(np.equal(self.v_teacher, 1)), "output weights of 1"),
-            "eta_v": (self.eta_v == 0, "fixed output weights"),
-            "gamma_v": (self.gamma_v == 0, "fixed output weights"),
-        }
-        for key, (met, need) in needs.items():
-            if not met:
-                raise SettingsError(f"{key}: kind {self.kind} needs {need}")
+        for key, value in self:
+            if isinstance(value, Schedule):
+                raise SettingsError(f"{key}: kind {self.kind} needs a constant, not a schedule")
+        if self.eta == 0:
+            raise SettingsError(f"eta: kind {self.kind} needs a rate above 0")
+        longest = 1.0 if isinstance(self.T, str) else max(row[n] for n, row in enumerate(self.T))
+        if not 1 / LONGEST_TEACHER <= longest <= LONGEST_TEACHER:
+            raise SettingsError(
+                f"T: kind {self.kind} needs the largest entry within {1 / LONGEST_TEACHER:g} to"
+                f" {LONGEST_TEACHER:g}, not {longest:g}"
+            )
+        if not self.is_reduced():
+            if self.entries() > MAX_ENTRIES:
+                raise SettingsError(
+                    f"K: the state has {self.entries():,} entries, past the limit of {MAX_ENTRIES:,} for kind"
+                    f" {self.kind}; only K = M erf units with an isotropic teacher and plain SGD can have more"
+                )
+            self.in_time(start="random", Q0=None, R0=None)
+
+    def point_seconds(self) -> float:
+        """The cost of finding one fixed point."""
+        if self.is_reduced():
+            return 8e-3
+        entries = self.entries()
+        drift = self.in_time(start="random", Q0=None, R0=None).step_seconds() / 6
+        return 1e-2 + (300 + 60 * entries) * drift + 4e-9 * entries**3
 
 
+_STABILITY = {
+    "growth_rate": Output(("mode",), "real part of an eigenvalue of the full Jacobian"),
+    "unstable_modes": Output((), "number of directions in which a perturbation grows"),
+    "stable": Output((), "1 if no perturbation grows, else 0"),
+}
 _FIXED_POINT = {
     **overlap_outputs(),
-    "R_own": Output((), "overlap R of a student with its own teacher"),
-    "R_other": Output((), "overlap S of a student with another teacher"),
-    "Q_own": Output((), "squared length Q of a student"),
-    "Q_other": Output((), "overlap C of two students"),
-    "escape_rate": Output((), "growth rate of R - S at the symmetric point, or the top growth rate at the specialized"),
-    "growth_rate": Output(("mode",), "real part of an eigenvalue of the reduced equations"),
-    "stable": Output((), "1 if every growth rate is negative, else 0"),
+    "v": Output(("student",), "output weight of the student"),
+    "R_own": Output((), "mean overlap R of a student with its own teacher"),
+    "R_other": Output((), "mean overlap S of a student with another teacher"),
+    "Q_own": Output((), "mean squared length Q of a student"),
+    "Q_other": Output((), "mean overlap C of two students"),
+    "escape_rate": Output((), "growth rate of specialization at the symmetric point, or else the top growth rate"),
+    **_STABILITY,
     **STATUS,
 }
 
 
-class FixedPoint(Isotropic):
+class FixedPoint(Stationary):
     kind = "fixed_point"
     title = "On-line learning with weight decay: a fixed point of the overlaps"
     dimension_names = {**UNIT_DIMENSIONS, "mode": "eigenvalue, from the largest down"}  # noqa: RUF012
 
-    phase: Literal["symmetric", "specialized"] = Field(
-        default="symmetric", description="which fixed point; `symmetric` or `specialized`"
+    phase: Literal["symmetric", "specialized", "nearest"] = Field(
+        default="symmetric",
+        title="which fixed point",
+        description="which fixed point; `symmetric`, `specialized`, or the one `nearest` the scenario's start",
     )
+
+    def is_reduced(self) -> bool:
+        return self.phase != "nearest" and super().is_reduced()
+
+    def check(self) -> None:
+        super().check()
+        if self.phase == "nearest":
+            self.in_time()
 
     def outputs(self) -> Mapping[str, Output]:
         return _FIXED_POINT
 
     def dimensions(self) -> Dimensions:
-        return {**unit_dimensions(self.K, self.K), "mode": 4}
+        return {**unit_dimensions(self.K, self.teachers), "mode": MODES}
 
     def seconds(self) -> float:
-        return 1e-2
+        return self.point_seconds() + 5e-8 * self.K**2
 
 
-class CriticalDecay(Isotropic):
+_CRITICAL_DECAY = {
+    "gamma_max": Output((), "weight decay above which the plateau traps students that would otherwise specialize"),
+    "gamma_stable": Output((), "weight decay above which the symmetric point is stable"),
+    **STATUS,
+}
+
+
+class CriticalDecay(Stationary):
     kind = "critical_decay"
     title = "On-line learning with weight decay: the decay above which the symmetric point is stable"
 
     def outputs(self) -> Mapping[str, Output]:
-        return {"gamma_max": Output((), "weight decay above which the symmetric point is stable"), **STATUS}
+        return _CRITICAL_DECAY
 
     def seconds(self) -> float:
-        return 5e-2
+        return 20 * self.point_seconds()
 
 
 _FORMULAS = {
