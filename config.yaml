@@ -141,12 +141,32 @@ experiments:
 
   fixed_decay:
     kind: ode
-    alpha: [30000]
-    keep: [eps_g, escape_alpha]
-    points: [{K: 3, M: 3, sigma2: 0}, {K: 5, M: 3, sigma2: 0}, {K: 3, M: 3, sigma2: 0.1}, {K: 3, M: 2, sigma2: 0.1}]
+    keep: [eps_g]
+    points:
+      - {K: 3, M: 3, sigma2: 0, alpha: [30000]}
+      - {K: 5, M: 3, sigma2: 0, alpha: [30000]}
+      - {K: 3, M: 3, sigma2: 0.1, alpha: [300000]}
+      - {K: 3, M: 2, sigma2: 0.1, alpha: [300000]}
     sweep:
       eta: [0.05, 0.2, 0.5, 0.7]
       gamma: [0, 1e-5, 1e-4, 3e-4, 0.001, 0.003, 0.01]
+
+  fixed_decay_starts:
+    kind: ode
+    K: 3
+    alpha: [8000]
+    keep: [escape_alpha]
+    points:
+      - {eta: 0.2, M: 3, sigma2: 0}
+      - {eta: 0.2, M: 3, sigma2: 0.1}
+      - {eta: 0.2, M: 2, sigma2: 0.1}
+      - {eta: 0.2, M: 2, sigma2: 1}
+      - {eta: 0.7, M: 3, sigma2: 0}
+      - {eta: 0.7, M: 3, sigma2: 0.1}
+      - {eta: 0.7, M: 2, sigma2: 0.1}
+    sweep:
+      gamma: [0, 3e-4, 0.003, 0.01]
+      start_seed: {stop: 7, num: 8}
 
   small_rate_control: # realizable, over-realizable, noisy
     kind: optimize

@@ -7,8 +7,8 @@ import xarray as xr
 from cases import made_up_corpus
 from runner import CHECKOUT, Workflow
 
-from weightdecay import products
 from weightdecay.claims.table import judge
+from weightdecay.jobs.report import caption_of
 
 # One worker builds the results for all of these.
 pytestmark = pytest.mark.xdist_group("papers")
@@ -48,15 +48,10 @@ def test_the_simulations_shown_agree_with_the_theory(papers):
     assert (deviations.median("alpha") < 2).all()
 
 
-def test_claims(papers):
+def test_every_verdict(papers):
     rows = claims_in(papers)
-    assert len(rows) >= 60
-    assert {row["verdict"] for row in rows} == {"holds", "holds in part", "differs"}
-    assert [verdict_on(rows, where) for where in ("Fig. 1(b)", "Fig. 4(b)", "Eq. (17)")] == [
-        "differs",
-        "holds",
-        "holds",
-    ]
+    pinned = (CHECKOUT / "tests/data/verdicts.txt").read_text("utf-8").splitlines()
+    assert [f"{row['verdict']} | {row['where']} | {row['printed']}" for row in rows] == pinned
     for row in rows:
         assert all(row.values())
         assert all((papers.results / file).exists() for file in row["files"].split("; "))
@@ -68,13 +63,16 @@ def test_claims(papers):
 
 def test_changed_data_flips_a_verdict(papers):
     data = {path.stem: xr.load_dataset(path) for path in (papers.results / "data").iterdir()}
-    modules = [group.module for group in products.claims(data).values()]
-    assert judge(modules, data) == claims_in(papers)
+    modules = [f"claims.papers.{name}" for name in ("symmetric_phase", "fixed_sets")]
     data["fig3_ode"].escape_alpha.loc[0.007] = float("nan")
     assert verdict_on(judge(modules, data), "Fig. 1(b)") == "holds in part"
     data["trapping_monte_carlo"].escape_alpha[:] = float("nan")
     data["fixed_points"].escape_rate[:] = -1
-    assert verdict_on(judge(modules, data), "Fig. 1(b)") == "holds"
+    data["nonlinear_rank"]["rank"][:] -= 1
+    rows = judge(modules, data)
+    assert (verdict_on(rows, "Fig. 1(b)"), verdict_on(rows, "Eq. (20)")) == ("holds", "differs")
+    data["fig3_ode"].status.loc[0.007] = 1
+    assert verdict_on(judge(modules, data), "Fig. 1(b)") == "not checked"
 
 
 def test_the_report_holds_every_figure_and_claim(papers):
@@ -94,12 +92,16 @@ def test_changing_one_figures_setting_redoes_that_figure_alone(papers):
     assert "figure=fig4" in papers.log
 
 
-def test_a_figure_can_be_changed_beyond_what_the_claims_need(papers):
-    papers.run("--config", "experiments={fig1_ode: {sweep: {gamma: [0.004, 0.006]}}}")
-    (unchecked,) = (row for row in claims_in(papers) if row["verdict"] == "not checked")
-    assert "gamma" in unchecked["computed"]
+def test_captions_follow_an_edited_config_and_claims_do_not(papers):
+    before = claims_in(papers)
+    assert "η = 0.2. At γ = 0.005" in caption_of(papers.results / "figures/fig1.png")
+    papers.run("--config", "experiments={fig1_ode: {eta: 0.15}, trapping_decay: {eta: 0.15}}")
+    assert "η = 0.15. At γ = 0.005" in caption_of(papers.results / "figures/fig1.png")
+    changed = [new for old, new in zip(before, claims_in(papers), strict=True) if new != old]
+    assert [row["verdict"] for row in changed] == ["not checked"] * 4
+    assert all("eta = 0.15, where the claim is about 0.2" in row["computed"] for row in changed)
     log = papers.fail("results/figures/fig1.png", "--config", "experiments={fig1_ode: {keep: [eps_g]}}")
-    assert "fig1 cannot be drawn from fig1_ode as configured" in log
+    assert "fig1 cannot be drawn from fig1_ode" in log
 
 
 def test_the_other_targets_draw_from_smaller_runs(papers):

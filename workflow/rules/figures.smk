@@ -23,7 +23,6 @@ rule figure:
         figure=one_of(PROJECT.figures),
     params:
         module=lambda wildcards: PROJECT.figures[wildcards.figure].module,
-        caption=lambda wildcards: PROJECT.figures[wildcards.figure].caption,
     localrule: True
     script:
         "../scripts/figure.py"

@@ -1,1 +1,1 @@
-"""The papers' statements, judged from Datasets alone. `weightdecay.products` says how a group is declared."""
+"""The papers' statements, judged from Datasets alone. `verdict.claim` declares one."""

@@ -4,47 +4,60 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from importlib import import_module
-from inspect import signature
 from pathlib import Path
 
 import xarray as xr
 
 from ..atomic import replacing
-from ..measures import EDITED_CONFIG
-from .verdict import DIFFERS, HOLDS, IN_PART, Claim
+from .evidence import Evidence, NotChecked
+from .verdict import CLAIMS, DIFFERS, HOLDS, IN_PART, UNCHECKED, Claim, verdict
 
-UNCHECKED = "not checked"
 COLUMNS = ("paper", "where", "printed", "computed", "tolerance", "verdict", "methods", "files")
 
+_METHODS = {
+    "ode": "ODE",
+    "monte_carlo": "Monte Carlo",
+    "optimize": "optimal control",
+    "fixed_point": "reduced equations",
+    "critical_decay": "reduced equations",
+    "small_eta": "closed form",
+    "perceptron": "closed form",
+    "perceptron_monte_carlo": "Monte Carlo",
+    "nonlinear": "Monte Carlo",
+    "nettalk": "training",
+}
 
-def _row(paper: str, claim: Claim) -> dict[str, str]:
-    mixed = claim.verdict() == IN_PART
-    marks = [("✓ " if finding.agrees else "✗ ") if mixed else "" for finding in claim.findings]
-    computed = "; ".join(mark + finding.computed for mark, finding in zip(marks, claim.findings, strict=True))
-    methods = "; ".join(dict.fromkeys(finding.method() for finding in claim.findings))
-    files = "; ".join(dict.fromkeys(finding.file() for finding in claim.findings))
-    return dict(
-        zip(
-            COLUMNS,
-            (paper, claim.where, claim.printed, computed, claim.tolerance, claim.verdict(), methods, files),
-            strict=True,
-        )
-    )
+
+def _outcome(claim: Claim, data: Mapping[str, xr.Dataset]) -> dict[str, str]:
+    if missing := [name for name in claim.experiments if name not in data]:
+        raise NotChecked(f"the config has no experiment {missing[0]} in this target")
+    findings = list(claim.findings(*(Evidence(name, data[name]) for name in claim.experiments)))
+    marks = {True: "✓ ", False: "✗ "} if verdict(findings) == IN_PART else {}
+    return {
+        "computed": "; ".join(marks.get(bool(finding.agrees), "") + finding.computed for finding in findings),
+        "verdict": verdict(findings),
+        "methods": "; ".join(dict.fromkeys(_METHODS[finding.source.kind] for finding in findings)),
+        "files": "; ".join(dict.fromkeys(f"data/{finding.source.name}.nc" for finding in findings)),
+    }
+
+
+def _row(paper: str, claim: Claim, data: Mapping[str, xr.Dataset]) -> dict[str, str]:
+    row = dict.fromkeys(COLUMNS, "")
+    row |= {"paper": paper, "where": claim.where, "printed": claim.printed, "tolerance": claim.tolerance}
+    try:
+        return row | _outcome(claim, data)
+    except NotChecked as cause:
+        return row | {"computed": str(cause), "verdict": UNCHECKED}
 
 
 def judge(modules: Iterable[str], data: Mapping[str, xr.Dataset]) -> list[dict[str, str]]:
     """A row for each claim of the modules, which are named from the package down."""
-    rows = []
-    for module in sorted((import_module(f"weightdecay.{name}") for name in modules), key=lambda module: module.ORDER):
-        claims = module.check(**{name: data[name] for name in signature(module.check).parameters})
-        try:
-            for claim in claims:
-                rows.append(_row(module.PAPER, claim))
-        except EDITED_CONFIG as error:
-            cause = f"The config no longer has the runs that they need ({str(error).splitlines()[0]})"
-            cells = module.PAPER, str(module.__doc__), "The remaining claims of this part", cause, "", UNCHECKED, "", ""
-            rows.append(dict(zip(COLUMNS, cells, strict=True)))
-    return rows
+    return [
+        _row(module.PAPER, claim, data)
+        for module in sorted((import_module(f"weightdecay.{name}") for name in modules), key=lambda part: part.ORDER)
+        for claims in CLAIMS[module.__name__].values()
+        for claim in claims
+    ]
 
 
 def _markdown(rows: list[dict[str, str]]) -> str:
@@ -53,6 +66,7 @@ def _markdown(rows: list[dict[str, str]]) -> str:
         "# The papers' claims, checked",
         "",
         f"{counts[HOLDS]} claims hold, {counts[IN_PART]} hold in part and {counts[DIFFERS]} differ.",
+        *([f"{counts[UNCHECKED]} are not checked, for the reason in each row."] if counts[UNCHECKED] else []),
         "A claim holds if every finding agrees with it, and differs if none does. Statements are paraphrased,",
         "and where a paper gives no tolerance the one shown is ours.",
     ]

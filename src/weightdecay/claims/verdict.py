@@ -1,58 +1,87 @@
 """A claim, the findings that bear on it, and the verdict that follows from them."""
 
-from pathlib import Path
-from typing import NamedTuple, SupportsFloat
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from inspect import getfullargspec
+from math import isfinite
+from typing import Any, NamedTuple, SupportsFloat, TypeAlias, TypeVar
 
 import xarray as xr
 
-HOLDS, IN_PART, DIFFERS = "holds", "holds in part", "differs"
+from .evidence import Evidence, NotChecked
 
-_METHODS = {
-    "ode": "ODE",
-    "monte_carlo": "Monte Carlo",
-    "optimize": "optimal control",
-    "fixed_point": "reduced equations",
-    "critical_decay": "reduced equations",
-    "small_eta": "closed form",
-    "perceptron": "closed form",
-    "perceptron_monte_carlo": "Monte Carlo",
-    "nonlinear": "Monte Carlo",
-    "nettalk": "training",
-}
+HOLDS, IN_PART, DIFFERS, UNCHECKED = "holds", "holds in part", "differs", "not checked"
 
 
 class Finding(NamedTuple):
-    data: xr.Dataset
+    source: Evidence
     agrees: object  # with the paper; anything that has a truth value
     computed: str
 
-    def method(self) -> str:
-        return _METHODS[self.data.attrs["kind"]]
 
-    def file(self) -> str:
-        return f"data/{Path(self.data.encoding['source']).name}"
+Findings: TypeAlias = Iterator[Finding]
+Values: TypeAlias = Iterator[tuple[Evidence, SupportsFloat]]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Claim(NamedTuple):
     where: str
     printed: str
     tolerance: str
-    findings: list[Finding]
-
-    def verdict(self) -> str:
-        agreements = [bool(finding.agrees) for finding in self.findings]
-        return HOLDS if all(agreements) else IN_PART if any(agreements) else DIFFERS
+    experiments: list[str]
+    findings: Callable[..., Findings]  # from the `Evidence` of each experiment
 
 
-def number(
-    where: str, name: str, printed: SupportsFloat, relative: float, *computed: tuple[xr.Dataset, SupportsFloat]
-) -> Claim:
-    """A printed number, against its value by one or more methods."""
-    findings = [
-        Finding(data, abs(float(value) / float(printed) - 1) <= relative, f"{float(value):.5g}")
-        for data, value in computed
-    ]
-    return Claim(where, f"{name}: {float(printed):.5g}", f"{100 * relative:g}%", findings)
+CLAIMS: defaultdict[str, dict[str, list[Claim]]] = defaultdict(dict)  # by module, and then by function
+
+
+def _declare(function: Callable[..., Any], where: str, printed: str, tolerance: str, findings: Any) -> None:
+    declared = Claim(where, printed, tolerance, getfullargspec(function).args, findings)
+    # Decorators apply from the bottom up.
+    CLAIMS[function.__module__].setdefault(function.__name__, []).insert(0, declared)
+
+
+def claim(where: str, printed: str, tolerance: str, **case: Any) -> Callable[[Function], Function]:
+    """Give a statement a row in the table. The function yields findings, from the experiments that it names.
+
+    One function can serve several rows, each with its own `case` of keyword arguments.
+    """
+
+    def declare(function: Function) -> Function:
+        _declare(function, where, printed, tolerance, partial(function, **case))
+        return function
+
+    return declare
+
+
+def number(where: str, name: str, printed: float, relative: float, **case: Any) -> Callable[[Function], Function]:
+    """As `claim`, for a printed number. The function yields its value by each method, with the source."""
+
+    def declare(function: Function) -> Function:
+        def findings(*evidence: Evidence) -> Findings:
+            for source, value in function(*evidence, **case):
+                if not isfinite(value):
+                    raise NotChecked(f"{source.name} gives {float(value)}")
+                yield Finding(source, abs(float(value) / printed - 1) <= relative, f"{float(value):.5g}")
+
+        _declare(function, where, f"{name}: {printed:.5g}", f"{100 * relative:g}%", findings)
+        return function
+
+    return declare
+
+
+def verdict(findings: Iterable[Finding]) -> str:
+    agreements = [bool(finding.agrees) for finding in findings]
+    assert agreements, "a claim needs a finding"
+    return HOLDS if all(agreements) else IN_PART if any(agreements) else DIFFERS
+
+
+def escaped(evidence: Evidence, variable: str = "escape_alpha") -> xr.DataArray:
+    """The times of escape, for a claim that is about what happens before or after it."""
+    if (evidence[variable] == float("inf")).any():
+        raise NotChecked(f"{evidence.name} ends before the escape")
+    return evidence[variable]
 
 
 def listed(values: xr.DataArray, form: str = ".3g") -> str:

@@ -5,6 +5,7 @@ from typing import Any
 import xarray as xr
 from matplotlib.axes import Axes
 
+from .labels import escape_text
 from .style import ALPHA, EPS_G, line
 
 
@@ -21,3 +22,11 @@ def draw_gain(panel: Axes, control: xr.Dataset) -> None:
     panel.semilogy(control.alpha, control.eps_g_baseline, label="without decay", **line(1))
     panel.set(xlabel=ALPHA, ylabel=EPS_G)
     panel.legend(loc="lower left")
+
+
+def gain_text(control: xr.Dataset) -> str:
+    return (
+        f"With it the plateau {escape_text(control.escape_alpha)}, and the last error is {control.eps_g[-1]:.2g}."
+        f" Without it the plateau {escape_text(control.escape_alpha_baseline)}, and the last error is"
+        f" {control.eps_g_baseline[-1]:.2g}."
+    )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .. import products
+from ..analysis import products
 from ..atomic import replacing
 from ..spec.nettalk import DOWNLOADED_CORPUS
 from ..spec.settings import SettingsError

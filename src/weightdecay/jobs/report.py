@@ -29,14 +29,19 @@ def _provenance(name: str) -> dict[str, Any]:
         }
 
 
+def caption_of(picture: str | Path) -> str:
+    from PIL import Image  # as netCDF4 above
+
+    with Image.open(picture) as image:
+        return str(image.info.get("Description", ""))
+
+
 def front_page(project: Project) -> dict[str, Any]:
-    captions = {name: figure.caption for name, figure in project.figures.items()}
-    captions |= {name: f"A quick look at the experiment {name}." for name in project.quick_looks()}
-    pictures = {name: Path(f"results/figures/{name}.png") for name in captions}
+    pictures = {name: Path(f"results/figures/{name}.png") for name in [*project.figures, *project.quick_looks()]}
     tables = [Path(f"results/{claims_stem(target)}.csv") for target in TARGETS]
     return {
         "figures": [
-            {"name": name, "caption": captions[name], "png": encodebytes(path.read_bytes()).decode()}
+            {"name": name, "caption": caption_of(path), "png": encodebytes(path.read_bytes()).decode()}
             for name, path in pictures.items()
             if path.exists()
         ],

@@ -1,15 +1,11 @@
-"""Three student units learn from three teacher units at η = 0.2.
-
-At γ = 0.005 they sit on a symmetric plateau and then specialize: (a) their overlaps with each
-other, (c) with the teachers, and (d) the error. At γ = 0.007, in (b), the paper has them trapped
-for good. They are only late.
-"""
+"""Saad and Rattray's Fig. 1: the plateau and its end, at two decays."""
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..labels import caption, escape_text, settings_text
 from ..style import ALPHA, EPS_G, line, panels
 
 
@@ -37,4 +33,9 @@ def draw(fig1_ode: xr.Dataset) -> Figure:
     d.set(ylabel=EPS_G, ylim=(0, 1.5 * float(low.eps_g.sel(alpha=slice(50, None)).max())))
     for panel in (a, b, c, d):
         panel.set_xlabel(ALPHA)
-    return figure
+    return caption(
+        figure,
+        f"""On-line learning at {settings_text(fig1_ode)}. At γ = {low.gamma:g} the symmetric plateau
+        {escape_text(low.escape_alpha)}: (a) the students' overlaps with each other, (c) with the
+        teachers, and (d) the error. (b) At γ = {high.gamma:g} it {escape_text(high.escape_alpha)}.""",
+    )

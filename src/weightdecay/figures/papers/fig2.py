@@ -1,13 +1,10 @@
-"""How decay slows the escape from the plateau, for small η.
-
-(a) The slope of the escape eigenvalue in γ/η. (b) The decay at which it reaches zero. The printed
-formulas are drawn beside those that follow from Eq. (3), and the circles solve Eq. (3) numerically.
-"""
+"""Saad and Rattray's Fig. 2: how decay slows the escape from the plateau, for small η."""
 
 import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
+from ..labels import caption, settings_text
 from ..style import line, panels, points
 
 
@@ -26,4 +23,9 @@ def draw(fig2_formulas: xr.Dataset, fig2_slopes: xr.Dataset, fig2_critical: xr.D
     a.set_ylabel(r"$\lambda_\gamma$")
     b.set(ylabel=r"$\tilde\gamma_\mathrm{max} = \gamma_\mathrm{max} / \eta$", yscale="log")
     b.legend(loc="lower left")
-    return figure
+    return caption(
+        figure,
+        f"""(a) The slope of the escape eigenvalue in γ/η. (b) The decay at which it reaches zero. The printed
+        formulas for small η are drawn beside those that follow from Eq. (3). The circles solve Eq. (3)
+        numerically, at (a) {settings_text(fig2_slopes)} and (b) {settings_text(fig2_critical)}.""",
+    )

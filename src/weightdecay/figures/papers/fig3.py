@@ -1,21 +1,17 @@
-"""The overlaps after specialization, at K = M = 3 and η = 0.2.
-
-Lines are the paper's first-order prediction, with its signs reversed as Eq. (3) requires. Open
-symbols are from Eq. (3). Filled ones are from simulations, whose error bars (one standard error)
-are mostly smaller than the symbols.
-"""
+"""Saad and Rattray's Fig. 3: the overlaps after specialization."""
 
 import xarray as xr
 from matplotlib.figure import Figure
 
-from ...measures import mean_and_error, own_and_other
+from ...analysis.measures import mean_and_error, own_and_other
+from ..labels import caption, settings_text
 from ..style import GAMMA, line, panels, points
 
 
 def draw(fig3_formulas: xr.Dataset, fig3_ode: xr.Dataset, fig3_monte_carlo: xr.Dataset) -> Figure:
     figure, (a, b) = panels(1, 2, height=2.8)
-    ode = own_and_other(fig3_ode.isel(alpha=-1).sel(gamma=slice(float(fig3_formulas.gamma[-1]))))
-    simulated = own_and_other(fig3_monte_carlo.isel(alpha=-1))
+    runs = fig3_ode.sel(gamma=slice(float(fig3_formulas.gamma[-1]))), fig3_monte_carlo
+    ode, simulated = (own_and_other(run.R, run.Q).isel(alpha=-1) for run in runs)
     for panel, symbols in ((a, "RQ"), (b, "SC")):
         for n, symbol in enumerate(symbols):
             panel.plot(
@@ -33,4 +29,10 @@ def draw(fig3_formulas: xr.Dataset, fig3_ode: xr.Dataset, fig3_monte_carlo: xr.D
         handles = dict(zip(*panel.get_legend_handles_labels()[::-1], strict=True))
         labels = sorted(handles, key=lambda label: symbols.index(label[1]))
         panel.legend([handles[label] for label in labels], labels)
-    return figure
+    return caption(
+        figure,
+        f"""The final overlaps against the decay. Lines are the paper's first-order prediction at
+        {settings_text(fig3_formulas)}, with its signs reversed as Eq. (3) requires. Open symbols are from
+        Eq. (3), at {settings_text(fig3_ode)}. Filled ones are from simulations at
+        {settings_text(fig3_monte_carlo)}, with one standard error.""",
+    )

@@ -1,11 +1,9 @@
-"""A fixed decay at η = 0.2 delays the escape and raises the final error.
-
-It does so (a) with noisy labels, and (b) with more student units than the teacher has.
-"""
+"""Saad and Rattray's Fig. 4: a fixed decay with noisy labels, and with spare units."""
 
 import xarray as xr
 from matplotlib.figure import Figure
 
+from ..labels import caption, settings_text
 from ..style import ALPHA, EPS_G, line, panels
 
 
@@ -19,4 +17,8 @@ def draw(fig4_ode: xr.Dataset) -> Figure:
         plateau = float(run.eps_g.sel(alpha=slice(100, None)).max())
         panel.set(xlabel=ALPHA, ylabel=EPS_G, ylim=(-0.03 * plateau, 1.25 * plateau))
         panel.legend(loc="upper right")
-    return figure
+    return caption(
+        figure,
+        f"""The error under a fixed decay, at (a) {settings_text(fig4_ode, point=0)} and (b)
+        {settings_text(fig4_ode, point=1)}.""",
+    )

@@ -1,13 +1,10 @@
-"""The best schedule of decay for three students and two teachers at η = 0.7.
-
-(a) It is positive on the plateau and falls to zero afterwards. (b) The plateau ends sooner, and
-the final error is far lower than without decay.
-"""
+"""Saad and Rattray's Fig. 5: the best schedule of decay, with a spare unit."""
 
 import xarray as xr
 from matplotlib.figure import Figure
 
-from ..schedules import draw_gain, draw_steps
+from ..labels import caption, settings_text
+from ..schedules import draw_gain, draw_steps, gain_text
 from ..style import line, panels, zero_line
 
 
@@ -17,4 +14,7 @@ def draw(fig5_control: xr.Dataset) -> Figure:
     a.set_ylabel(r"$\gamma_\mathrm{opt}$")
     zero_line(a)
     draw_gain(b, fig5_control)
-    return figure
+    return caption(
+        figure,
+        f"""(a) The best schedule of decay at {settings_text(fig5_control)}. (b) {gain_text(fig5_control)}""",
+    )

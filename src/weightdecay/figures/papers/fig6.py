@@ -1,13 +1,10 @@
-"""The best schedule of decay for K = M = 2 with noise of variance 0.01.
-
-(a) The learning rate is first optimised without decay, and then held while γ is optimised.
-(b) The plateau ends sooner, and the two errors then draw together.
-"""
+"""Saad and Rattray's Fig. 6: the best schedule of decay, with noise."""
 
 import xarray as xr
 from matplotlib.figure import Figure
 
-from ..schedules import draw_gain, draw_steps
+from ..labels import caption, settings_text
+from ..schedules import draw_gain, draw_steps, gain_text
 from ..style import line, panels, zero_line
 
 
@@ -19,4 +16,8 @@ def draw(fig6_eta: xr.Dataset, fig6_control: xr.Dataset) -> Figure:
     a.legend(loc="center left", bbox_to_anchor=(0.1, 0.62))
     zero_line(a)
     draw_gain(b, fig6_control)
-    return figure
+    return caption(
+        figure,
+        f"""The best schedule of decay at {settings_text(fig6_control)}. (a) The learning rate is first optimised
+        without decay, and then held while γ is optimised. (b) {gain_text(fig6_control)}""",
+    )

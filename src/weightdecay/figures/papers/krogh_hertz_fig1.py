@@ -1,13 +1,10 @@
-"""The linear perceptron's error against the number of examples.
-
-With noise and no decay it diverges at α = 1, and the decay λ = σ² removes the peak. Lines are for
-infinitely many inputs. Symbols are simulations, with one standard error.
-"""
+"""Krogh and Hertz's Fig. 1: the linear perceptron's error against the number of examples."""
 
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
+from ..labels import caption, settings_text
 from ..style import line, panels, points
 
 
@@ -23,4 +20,8 @@ def draw(perceptron_theory: xr.Dataset, perceptron_monte_carlo: xr.Dataset) -> F
     panel.plot([], [], label=f"$N = {perceptron_monte_carlo.attrs['N']}$", **points(0), markersize=3)
     panel.set(xlabel=r"$\alpha = p / N$", ylabel="$F$", ylim=(-0.04, 2))
     panel.legend(loc="upper left", fontsize=7.5, handlelength=2, borderaxespad=0.3)
-    return figure
+    return caption(
+        figure,
+        f"""The linear perceptron's error against the number of examples. Lines are for infinitely many inputs.
+        Symbols are simulations at {settings_text(perceptron_monte_carlo)}, with one standard error.""",
+    )

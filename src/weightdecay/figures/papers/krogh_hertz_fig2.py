@@ -1,15 +1,11 @@
-"""NETtalk's test error against the number of training words, with and without decay.
-
-Full lines are after the last epoch, and dotted ones are the lowest seen on the way. The inset is
-the fraction of wrong phonemes. Crosses are the final errors at the paper's two other decays. Error
-bars are one standard error over seeds.
-"""
+"""Krogh and Hertz's Fig. 2: NETtalk, with and without decay."""
 
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...measures import mean_and_error
+from ...analysis.measures import mean_and_error
+from ..labels import caption
 from ..style import points
 
 
@@ -38,4 +34,10 @@ def draw(nettalk_sizes: xr.Dataset, nettalk_decays: xr.Dataset) -> Figure:
     inset.set_ylabel("error rate", fontsize=9)
     inset.tick_params(labelsize=8)
     figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    return figure
+    return caption(
+        figure,
+        f"""NETtalk's test error against the number of training words. Full lines are after
+        {nettalk_sizes.attrs["epochs"]} epochs, and dotted ones are the lowest seen on the way. The inset
+        is the fraction of wrong phonemes. Crosses are the final errors at other decays. Error bars are
+        one standard error over {nettalk_sizes.sizes["seed"]} seeds.""",
+    )

@@ -1,15 +1,11 @@
-"""Section 5 of Krogh and Hertz, put to the test on committees of K units with ten inputs each.
-
-(a) The rank of the matrix of Eq. (20) after training at K = 2, with its range over replicas. (b) The decay
-with the lowest error on 100 examples, in units of the σ²/u² that the paper predicts for small noise. Its error
-bars are a bootstrap's standard error.
-"""
+"""Section 5 of Krogh and Hertz, put to the test on small committees."""
 
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from ...measures import best_decay
+from ...analysis.measures import best_decay
+from ..labels import caption, settings_text
 from ..style import line, panels, points
 
 
@@ -31,4 +27,10 @@ def draw(nonlinear_rank: xr.Dataset, nonlinear_decay: xr.Dataset) -> Figure:
         xlabel=r"$\sigma^2$", ylabel=r"best $\lambda$, over $\sigma^2 / u^2$", xscale="log", xmargin=0.08, ylim=(0, 2)
     )
     b.legend(loc="upper left", ncols=3, handlelength=1.5)
-    return figure
+    return caption(
+        figure,
+        f"""(a) The rank of the matrix of Eq. (20) after training at {settings_text(nonlinear_rank)}, with its range
+        over replicas. (b) The decay with the lowest error at
+        {settings_text(nonlinear_decay, "M", "N", "p")}, in units of the σ²/u² that the paper predicts for
+        small noise. Its error bars are a bootstrap's standard error.""",
+    )

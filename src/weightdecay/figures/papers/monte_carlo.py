@@ -1,20 +1,15 @@
-"""Simulations against Eq. (3), for the scenarios of Figs. 1, 4, 5 and 6.
-
-Each starts from an asymmetry well above the fluctuations of a finite network, which is when the
-two should agree. Panels (d) and (e) replay the optimal schedules of Figs. 5 and 6 from that start.
-Error bars are one standard error of the mean.
-"""
+"""Simulations against Eq. (3), for the scenarios of Figs. 1, 4, 5 and 6."""
 
 import xarray as xr
 from matplotlib.figure import Figure
 
+from ..labels import caption, settings_text
 from ..style import ALPHA, EPS_G, line, panels, points
-
-_TITLES = ["as Fig. 1", "as Fig. 4(a)", "as Fig. 4(b)", "as Fig. 5", "as Fig. 6"]
 
 
 def draw(asymmetric_ode: xr.Dataset, asymmetric_monte_carlo: xr.Dataset) -> Figure:
-    figure, (*axes, key) = panels(2, 3, [*_TITLES, ""], height=2.2)
+    titles = [settings_text(asymmetric_ode, "K", "M", "sigma2", point=n) for n in range(5)]
+    figure, (*axes, key) = panels(2, 3, [*titles, ""], height=2.2)
     label = "$N = {N}$, {replicas} replicas".format_map(asymmetric_monte_carlo.attrs)
     for n, panel in enumerate(axes):
         theory = asymmetric_ode.eps_g.isel(point=n).dropna("alpha")
@@ -29,4 +24,9 @@ def draw(asymmetric_ode: xr.Dataset, asymmetric_monte_carlo: xr.Dataset) -> Figu
     key.set_title("")
     key.set_axis_off()
     key.legend(*axes[0].get_legend_handles_labels(), loc="center")
-    return figure
+    cases = "; ".join(f"({letter}) {settings_text(asymmetric_ode, point=n)}" for n, letter in enumerate("abcde"))
+    return caption(
+        figure,
+        f"""Simulations against Eq. (3), with one standard error. The two should agree from an asymmetry well above
+        the fluctuations of a finite network. The settings are {cases}.""",
+    )

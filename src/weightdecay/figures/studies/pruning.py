@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from ...measures import mean_and_error
+from ...analysis.measures import mean_and_error
 from ..style import GAMMA, line, panels, points
 
 _RANKS = ["strongest", "second", "third", "weakest"]

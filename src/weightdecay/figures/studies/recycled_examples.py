@@ -1,17 +1,12 @@
-"""On-line learning from a fixed set of p examples, drawn with replacement, at K = M = 2.
-
-(a) Without decay the student fits the noise: its training error (dotted) is low, and its
-generalization error (full) is high. (b) The decay with the lowest generalization error, beside
-the γ = η σ² N / p that Krogh and Hertz's λ = σ²/u² predicts (lines). Error bars are one standard
-error, by a bootstrap in (b).
-"""
+"""On-line learning from a fixed set of examples, drawn with replacement."""
 
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
-from ...measures import best_decay, mean_and_error
+from ...analysis.measures import best_decay, mean_and_error
+from ..labels import caption, settings_text
 from ..style import GAMMA, line, panels, points
 
 
@@ -39,4 +34,11 @@ def draw(recycled_sets: xr.Dataset) -> Figure:
     b.set_xticks(sizes, [f"{size:g}" for size in sizes.values])
     b.xaxis.set_minor_formatter(NullFormatter())
     b.legend(loc="lower left", handlelength=1)
-    return figure
+    return caption(
+        figure,
+        f"""On-line learning from a fixed set of p examples, at {settings_text(recycled_sets, "K", "M", "eta", "N")}.
+        (a) The training error (dotted) and the generalization error (full), from α =
+        {recycled_sets.alpha[0]:,g} to {recycled_sets.alpha[-1]:,g}. (b) The decay with the lowest
+        generalization error, beside the γ = η σ² N / p that Krogh and Hertz's λ = σ²/u² predicts (lines).
+        Error bars are one standard error, by a bootstrap in (b).""",
+    )

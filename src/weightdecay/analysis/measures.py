@@ -1,0 +1,43 @@
+"""Quantities read off results, which both the figures and the claims use."""
+
+import numpy as np
+import xarray as xr
+from numpy.polynomial import Polynomial
+
+_RESAMPLES = 200
+
+
+def mean_and_error(values: xr.DataArray, dim: str = "replica") -> tuple[xr.DataArray, xr.DataArray]:
+    """The mean and its standard error. A NaN is not skipped, since that would bias them."""
+    return values.mean(dim, skipna=False), values.std(dim, ddof=1, skipna=False) / np.sqrt(values.sizes[dim])
+
+
+def own_and_other(R: xr.DataArray, Q: xr.DataArray) -> xr.Dataset:
+    """The paper's R, S, Q and C, for K = M, pairing each student with its nearest teacher."""
+    K, pairs = R.sizes["student"], ["student", "student2"]
+    own_R, own_Q = R.max("teacher").mean("student"), Q.where(Q.student == Q.student2).mean(pairs)
+    other_R, other_Q = K * R.mean(["student", "teacher"]) - own_R, K * Q.mean(pairs) - own_Q
+    return xr.Dataset({"R": own_R, "S": other_R / (K - 1), "Q": own_Q, "C": other_Q / (K - 1)})
+
+
+def spread_over_teachers(R: xr.DataArray) -> xr.DataArray:
+    """The largest difference between one student's overlaps with two teachers."""
+    return (R.max("teacher") - R.min("teacher")).max("student")
+
+
+def _lowest_point(x: np.ndarray, y: np.ndarray) -> float:
+    """The vertex of the parabola through the lowest value and its neighbours."""
+    middle = int(np.clip(y.argmin(), 1, len(y) - 2))
+    near = slice(middle - 1, middle + 2)
+    vertex = Polynomial.fit(x[near], y[near], 2).deriv().roots()[0]
+    return float(vertex if y.argmin() == middle else x[y.argmin()])
+
+
+def best_decay(errors: xr.DataArray) -> tuple[float, float]:
+    """Where the mean over `replica` is lowest along the one other dimension, and a bootstrap's error."""
+    errors = errors.transpose("replica", ...)
+    x, y = errors[errors.dims[1]].values, errors.values
+    resamples = np.random.default_rng(0).integers(len(y), size=(_RESAMPLES, len(y)))
+    return _lowest_point(x, y.mean(axis=0)), float(
+        np.std([_lowest_point(x, y[rows].mean(axis=0)) for rows in resamples])
+    )

@@ -1,0 +1,39 @@
+"""The settings behind each point of a result, from its attribute `settings`."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..spec.run import Run
+from ..sweeps.experiment import Experiment
+from ..sweeps.keep import on_offer
+
+
+class Points:
+    def __init__(self, data: xr.Dataset) -> None:
+        self._experiment = Experiment.parse(json.loads(data.attrs["settings"]))
+        self.spec = self._experiment.spec
+        swept = data.attrs.get("swept", "").split()
+        numbers = np.arange(len(self._experiment)).reshape(self._experiment.shape)
+        self.numbers = xr.DataArray(numbers, {dim: data[dim].values for dim in swept}, swept)
+
+    def run(self, number: int) -> Run:
+        return self._experiment.point(number)[0]
+
+    def settings(self, number: int) -> dict[str, Any]:
+        """Every setting. One that comes from another experiment is `{"from": name}`."""
+        run, references = self._experiment.point(number)
+        return dict(run) | {key: {"from": reference.experiment} for key, reference in references.items()}
+
+    def shared(self, positions: Mapping[str, int]) -> dict[str, Any]:
+        """The settings that do not vary, once some swept dimensions are held at these positions."""
+        axes = zip(self.numbers.dims, self._experiment.axes, strict=True)
+        varying = {key for dim, axis in axes if dim not in positions and len(axis.cases) > 1 for key in axis.settings()}
+        first = self.settings(int(self.numbers.isel(positions).min()))
+        return {key: value for key, value in first.items() if key not in varying}
+
+    def could_keep(self, variable: str) -> bool:
+        return variable in on_offer(self.run(0).outputs())

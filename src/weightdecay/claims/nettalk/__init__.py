@@ -1,0 +1,1 @@
+"""The claims that need the NETtalk corpus, in a table of their own."""
