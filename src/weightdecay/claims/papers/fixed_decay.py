@@ -1,6 +1,5 @@
 """Saad and Rattray, sections III C and V: a fixed decay with noise, spare units or a finite set."""
 
-
 import xarray as xr
 
 from ...analysis.measures import mean_and_error
