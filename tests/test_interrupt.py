@@ -28,6 +28,8 @@ call(1)
         "wd.simulate(scenario, [1e4 * size], replicas=32)",
         "wd.simulate(scenario, [0], method='weights', train_size=round(1e7 * size), replicas=16)",
         "wd.optimize(scenario, 1e4 * size, 1 if size < 1 else 30)",
+        "wd.run({'kind': 'nonlinear', 'K': 3, 'N': 1 + int(600 * size), 'p': 1 + int(3000 * size), 'start': 'random'})",
+        "wd.run({'kind': 'perceptron_monte_carlo', 'N': 1 + int(2000 * size), 'alpha': 1, 'replicas': 1000})",
         "wd.run({'kind': 'ode', **scenario.given(), 'alpha': [1e6 * size], 'sweep': {'sigma2': [0, 1, 2]}})",
     ],
 )

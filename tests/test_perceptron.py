@@ -4,9 +4,12 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
+from scipy.optimize import least_squares
+from scipy.special import erf
 
 import weightdecay as wd
 from weightdecay.perceptron import generalization_error, monte_carlo, nonlinear
+from weightdecay.perceptron.committee_fit import train
 from weightdecay.perceptron.monte_carlo import Descent
 from weightdecay.spec.perceptron import Nonlinear, PerceptronMonteCarlo
 
@@ -111,19 +114,56 @@ def test_a_replica_does_not_depend_on_what_else_is_asked_for():
     xr.testing.assert_equal(alone, among.sel(replica=alone.replica, alpha=alone.alpha))
 
 
+def committee(weights, inputs):
+    return erf(inputs @ weights.T / np.sqrt(2)).sum(axis=1)
+
+
 def test_nonlinear_training_ends_at_a_minimum_of_the_penalised_error():
     rng = np.random.default_rng(0)
     inputs, teacher = rng.standard_normal((40, 5)) / np.sqrt(5), rng.standard_normal((2, 5))
-    targets = nonlinear.output(teacher, inputs) + 0.1 * rng.standard_normal(40)
-    weights, converged = nonlinear.train(teacher, inputs, targets, 0.05)
+    targets = committee(teacher, inputs) + 0.1 * rng.standard_normal(40)
+    (weights,), converged = train(teacher[None], inputs.T[None], targets[None], np.array([0.05]))
 
     def cost(w):
-        return (((nonlinear.output(w, inputs) - targets) ** 2).sum() + 0.05 * (w**2).sum()) / 2
+        return (((committee(w, inputs) - targets) ** 2).sum() + 0.05 * (w**2).sum()) / 2
 
     moves = 1e-5 * np.eye(10).reshape(10, 2, 5)
     assert converged
     assert max(abs(cost(weights + move) - cost(weights - move)) / 2e-5 for move in moves) < 1e-6
     assert cost(weights) < cost(teacher)
+
+
+@given(st.integers(1, 3), st.integers(0, 1000), st.sampled_from([0, 1e-3, 0.1]))
+def test_nonlinear_training_finds_the_minimum_that_minpack_does(K, seed, decay):
+    rng = np.random.default_rng(seed)
+    inputs, teacher = rng.standard_normal((150, 6)) / np.sqrt(6), rng.standard_normal((K, 6))
+    targets = committee(teacher, inputs) + 0.01 * rng.standard_normal(150)
+    expected = least_squares(
+        lambda w: np.append(committee(w.reshape(K, 6), inputs) - targets, decay**0.5 * w),
+        teacher.ravel(), "3-point", method="lm", x_scale=1, ftol=1e-15, xtol=1e-15, gtol=1e-15,
+    )  # fmt: skip
+    weights, converged = train(teacher[None], inputs.T[None], targets[None], np.array([decay]))
+    assert converged
+    np.testing.assert_allclose(weights.ravel(), expected.x, atol=1e-5)
+
+
+def test_nonlinear_error_is_the_mean_over_fresh_inputs():
+    rng = np.random.default_rng(0)
+    student, teacher, inputs = (
+        rng.standard_normal((3, 4)),
+        rng.standard_normal((2, 4)),
+        rng.normal(0, 0.5, (400_000, 4)),
+    )
+    sampled = np.mean((committee(student, inputs) - committee(teacher, inputs)) ** 2)
+    assert nonlinear.generalization(student[None], teacher[None]) == pytest.approx([sampled], rel=0.01)
+
+
+@pytest.mark.parametrize("settings", [{"u2": 0}, {"u2": 0, "sigma2": 1}, {"K": 3, "M": 1, "u2": 1e6}, {"N": 1, "p": 1}])
+def test_nonlinear_corners_are_finite_and_the_same_on_any_threads(settings):
+    experiment = {"kind": "nonlinear", "p": 30, "N": 3, "decay": [0, 0.1], "replicas": 3} | settings
+    alone, shared = (wd.run(experiment, threads=threads, progress=False) for threads in (1, 5))
+    assert np.isfinite(alone.F).all()
+    xr.testing.assert_identical(alone, shared)
 
 
 def test_nonlinear_rank_and_error():
@@ -141,5 +181,5 @@ def test_nonlinear_rank_and_error():
 )
 def test_a_block_of_replicas_is_that_part_of_the_whole(solve, point):
     whole, block = solve(point), solve(point, range(2, 4))
-    for name in whole.keys() - {"status"}:
+    for name in whole:
         np.testing.assert_array_equal(block[name], whole[name][2:4])

@@ -5,6 +5,7 @@ import numpy as np
 from ..parallel import checkpoint, thread_map
 from ..spec.perceptron import PerceptronMonteCarlo
 from ..spec.run import Result, Status
+from .lapack import interruptible
 from .theory import grids, relaxation
 
 _CHUNK = 2_000_000  # weights that are in memory together
@@ -15,7 +16,8 @@ class Descent:
 
     def __init__(self, inputs: np.ndarray, targets: np.ndarray, start: np.ndarray) -> None:
         few = len(inputs) < inputs.shape[1]  # then the p × p matrix has the same spectrum for less
-        spectrum, basis = np.linalg.eigh(inputs @ inputs.T if few else inputs.T @ inputs)
+        wide = inputs if few else inputs.T
+        spectrum, basis = interruptible(10 * len(wide) * inputs.size, lambda: np.linalg.eigh(wide @ wide.T))
         seen = np.searchsorted(spectrum, 1e-14 * spectrum.max(initial=0.0), side="right")
         self.spectrum, self.basis = spectrum[seen:], basis[:, seen:]
         self.inputs, self.start = (inputs if few else None), start
@@ -75,4 +77,7 @@ def solve(run: PerceptronMonteCarlo, replicas: range | None = None) -> Result:
         checkpoint(1 / len(replicas))
 
     thread_map(simulate, replicas)
-    return {"F": errors.reshape(len(replicas), *run.shapes()["F"][1:]), "status": Status.SUCCESS}
+    return {
+        "F": errors.reshape(len(replicas), *run.shapes()["F"][1:]),
+        "status": np.full(len(replicas), Status.SUCCESS),
+    }

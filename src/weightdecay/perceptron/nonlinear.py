@@ -1,89 +1,80 @@
 """Section 5: the network f_w(ξ) = Σ_i erf(w_i·ξ/√(2N)), trained to convergence on a fixed set."""
 
 import numpy as np
-from scipy.optimize import leastsq
-from scipy.special import erf
 
-from ..kernels.activations import ERF
-from ..kernels.error import generalization_errors
-from ..kernels.fields import allocate_fields
-from ..kernels.model import Model
-from ..parallel import checkpoint
+from ..parallel import available_threads, checkpoint, thread_map
 from ..spec.numbers import grid_values
 from ..spec.perceptron import Nonlinear
 from ..spec.run import Result, Status
+from .committee_fit import jacobian, output, train
+from .lapack import interruptible
+
+_TOGETHER = 500_000  # entries in the Jacobians and curvatures of the networks that train together
 
 
-def output(weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-    """weights: (K, N). inputs: (p, N), with the 1/√N."""
-    return erf(inputs @ weights.T / np.sqrt(2)).sum(axis=1)
+def generalization(students: np.ndarray, teachers: np.ndarray) -> np.ndarray:
+    """F = 2 ε_g, for weights of shapes (networks, K, N) and (networks, M, N)."""
+    units = np.concatenate([students, teachers], axis=1)
+    units /= np.sqrt(units.shape[-1] + (units**2).sum(axis=-1, keepdims=True))
+    signs = np.repeat([-1.0, 1.0], [students.shape[1], teachers.shape[1]])
+    terms = np.arcsin(np.clip(units @ units.mT, -1, 1)) * np.outer(signs, signs)
+    return np.maximum(2 / np.pi * terms.reshape(len(terms), -1).sum(axis=1), 0.0)
 
 
-def jacobian(weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-    """∂f/∂w for each example, (p, W). The matrix of Eq. (20) is its Gram matrix."""
-    slopes = np.sqrt(2 / np.pi) * np.exp(-((inputs @ weights.T) ** 2) / 2)
-    return (slopes[:, :, None] * inputs[:, None, :]).reshape(len(inputs), -1)
+def _draw(run: Nonlinear, replica: int) -> tuple[np.ndarray, ...]:
+    K, M, N = run.K, run.M or run.K, run.N
+    for_teacher, for_start, for_inputs, for_noise = np.random.default_rng([run.seed, replica]).spawn(4)
+    teacher = np.sqrt(run.u2) * for_teacher.standard_normal((M, N))
+    start = 0.1 * for_start.standard_normal((K, N))
+    if run.start == "teacher":
+        start[:M] = teacher[:K]
+    inputs = for_inputs.normal(scale=N**-0.5, size=(run.p, N)).T.copy()
+    return teacher, start, inputs, output(teacher, inputs), np.sqrt(run.sigma2) * for_noise.standard_normal(run.p)
 
 
-def train(start: np.ndarray, inputs: np.ndarray, targets: np.ndarray, decay: float) -> tuple[np.ndarray, bool]:
-    """A minimum of Eq. (1), by Levenberg and Marquardt's method, and whether it was reached."""
-    penalty = np.sqrt(decay) * np.eye(start.size)
-
-    def residuals(w: np.ndarray) -> np.ndarray:
-        checkpoint()
-        return np.append(output(w.reshape(start.shape), inputs) - targets, np.sqrt(decay) * w)
-
-    def derivatives(w: np.ndarray) -> np.ndarray:
-        return np.vstack([jacobian(w.reshape(start.shape), inputs), penalty])
-
-    # Equal scales and a short first step keep the path close to that of gradient descent.
-    found = leastsq(
-        residuals, start.ravel(), Dfun=derivatives, full_output=True,
-        ftol=1e-14, xtol=1e-11, factor=0.1, diag=np.ones(start.size),
-    )  # fmt: skip
-    return found[0].reshape(start.shape), found[-1] != 5  # MINPACK's code for too many steps
-
-
-def _generalization(students: np.ndarray, teacher: np.ndarray) -> np.ndarray:
-    """F = 2 ε_g for students of shape (count, K, N)."""
-    (count, K, N), M = students.shape, len(teacher)
-    fields = allocate_fields(K, teacher @ teacher.T / N, 0.0)
-    states, errors = np.zeros((count, K + 1, len(fields.s))), np.empty(count)
-    states[:, :K, :K], states[:, :K, K : K + M] = students @ students.mT / N, students @ teacher.T / N
-    states[:, K, :K], states[:, K, K : K + M] = -1.0, 1.0
-    generalization_errors(Model(K, M, ERF, ERF), fields, states, errors)
-    return 2 * errors
+def _slices(count: int, most: int) -> list[slice]:
+    """Short enough for every thread to get one."""
+    size = max(min(most, -(-count // available_threads())), 1)
+    return [slice(first, first + size) for first in range(0, count, size)]
 
 
 def solve(run: Nonlinear, replicas: range | None = None) -> Result:
     """The results of some of the replicas, or of all."""
     replicas = range(run.replicas) if replicas is None else replicas
-    K, M, N = run.K, run.M or run.K, run.N
     decays = np.array(grid_values(run.decay)) * (run.sigma2 / run.u2 if run.relative_decay else 1.0)
-    result: Result = {name: np.zeros((len(replicas), len(decays))) for name in ("F", "training_error", "w2")}
-    ranks, status = np.zeros(len(replicas)), Status.SUCCESS
-    for row, replica in enumerate(replicas):
-        for_teacher, for_start, for_inputs, for_noise = np.random.default_rng([run.seed, replica]).spawn(4)
-        teacher = np.sqrt(run.u2) * for_teacher.standard_normal((M, N))
-        start = 0.1 * for_start.standard_normal((K, N))
-        if run.start == "teacher":
-            start[:M] = teacher[:K]
-        inputs = for_inputs.standard_normal((run.p, N)) / np.sqrt(N)
-        noise = np.sqrt(run.sigma2) * for_noise.standard_normal(run.p)
-        # A noise and its negative cancel the term of F that is odd in it, and would hide the best λ.
-        signs = (1, -1) if run.sigma2 else (1,)
-        for sign in signs:
-            targets = output(teacher, inputs) + sign * noise
-            students, converged = zip(*(train(start, inputs, targets, decay) for decay in decays), strict=True)
-            status = status if all(converged) else Status.NOT_CONVERGED
-            result["F"][row] += _generalization(np.array(students), teacher) / len(signs)
-            result["w2"][row] += np.square(students).mean(axis=(1, 2)) / len(signs)
-            residuals = [output(student, inputs) - targets for student in students]
-            result["training_error"][row] += np.square(residuals).mean(axis=1) / len(signs)
-        ranks[row] = np.linalg.matrix_rank(jacobian(students[0], inputs), rtol=1e-7)
-        checkpoint(1 / len(replicas))
-    return {
-        **{name: values.reshape(len(replicas), *run.shapes()[name][1:]) for name, values in result.items()},
-        "rank": ranks,
-        "status": status,
-    }
+    # A noise and its negative cancel the term of F that is odd in it, and would hide the best λ.
+    signs = np.array([1, -1] if run.sigma2 else [1])
+    W, each = run.K * run.N, len(signs) * len(decays)
+    together = _TOGETHER // (W * (run.p + W))
+
+    def solve_group(group: slice) -> Result:
+        teachers, starts, inputs, clean, noise = map(
+            np.array, zip(*(_draw(run, n) for n in replicas[group]), strict=True)
+        )
+        shape = len(teachers), len(signs), len(decays)
+
+        def fit(part: slice) -> tuple[np.ndarray, ...]:
+            n, sign, decay = np.unravel_index(range(len(teachers) * each)[part], shape)
+            targets = clean[n] + signs[sign, None] * noise[n]
+            students, converged = train(starts[n], inputs[n], targets, decays[decay])
+            errors = np.square(output(students, inputs[n]) - targets).mean(axis=1)
+            checkpoint(len(n) / each / len(replicas))
+            ranked = (sign == len(signs) - 1) & (decay == 0)
+            sizes = np.square(students).reshape(len(n), -1).mean(axis=1)
+            return generalization(students, teachers[n]), errors, sizes, converged, students[ranked]
+
+        parts = thread_map(fit, _slices(len(teachers) * each, together))
+        F, errors, sizes, converged, least_decayed = map(np.concatenate, zip(*parts, strict=True))
+        values = interruptible(10 * W * run.p * min(W, run.p), np.linalg.svdvals, jacobian(least_decayed, inputs))
+        measured = {"F": F, "training_error": errors, "w2": sizes}
+        return {
+            **{
+                name: found.reshape(shape).mean(axis=1).reshape(-1, *run.shapes()[name][1:])
+                for name, found in measured.items()
+            },
+            "rank": (values > 1e-7 * values[:, :1]).sum(axis=1),
+            "status": np.where(converged.reshape(-1, each).all(axis=1), Status.SUCCESS, Status.NOT_CONVERGED),
+        }
+
+    groups = thread_map(solve_group, _slices(len(replicas), together // each))
+    return {name: np.concatenate([group[name] for group in groups]) for name in groups[0]}

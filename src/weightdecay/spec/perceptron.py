@@ -1,7 +1,7 @@
 """The settings of Krogh and Hertz's linear perceptron, and of its non-linear extension."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -25,7 +25,9 @@ class FixedSet(Run):
         "replica": "independent teacher and training set",
     }
 
-    decay: NumberOrGrid = Field(default=0.0, description="weight decay λ; a number, a list or a range")
+    decay: NumberOrGrid = Field(
+        default=0.0, title="weight decay λ", description="weight decay λ; a number, a list or a range"
+    )
     sigma2: NonNegative = Field(default=0.0, description="variance σ² of the noise on the targets")
     u2: NonNegative = Field(default=1.0, description="mean square u² of the teacher's weights")
 
@@ -38,9 +40,11 @@ class Perceptron(FixedSet):
     kind = "perceptron"
     title = "The linear perceptron with weight decay, in the limit of many inputs"
 
-    alpha: NumberOrGrid = Field(description="examples per input, p/N; a number, a list or a range")
+    alpha: NumberOrGrid = Field(
+        title="examples per input, p/N", description="examples per input, p/N; a number, a list or a range"
+    )
     time: NumberOrGrid | None = Field(
-        default=None, description="training time; likewise, and to convergence if not given"
+        default=None, title="training time", description="training time; likewise, and to convergence if not given"
     )
     w2: NonNegative = Field(default=0.0, description="mean square of the random weights at the start")
 
@@ -61,6 +65,7 @@ class PerceptronMonteCarlo(Perceptron):
     seed: Seed = Field(default=0, description="seed of the teachers and examples")
     input_correlation: Annotated[Number, within(-0.999, 0.999)] = Field(
         default=0.0,
+        title="correlation c of neighbouring inputs",
         description="correlation c of neighbouring inputs; their covariance is c to the power of their distance",
     )
 
@@ -70,6 +75,9 @@ class PerceptronMonteCarlo(Perceptron):
 
     def dimensions(self) -> Dimensions:
         return {"replica": self.replicas, **super().dimensions()}
+
+    def block_size(self) -> int:
+        return 1
 
     def threads(self) -> int:
         return self.replicas
@@ -92,28 +100,40 @@ class Nonlinear(FixedSet):
 
     K: Annotated[Integer, within(1, 100)] = Field(default=2, description="number of the student's hidden units")
     M: Annotated[Integer, within(1, 100)] | None = Field(
-        default=None, description="number of the teacher's; K if not given"
+        default=None, title="number of the teacher's", description="number of the teacher's; K if not given"
     )
     N: Annotated[Integer, within(1, 10_000)] = Field(default=10, description="input dimension")
     p: Annotated[Integer, within(1)] = Field(description="number of training examples")
     relative_decay: bool = Field(default=False, description="take `decay` in units of σ²/u²")
     start: Literal["teacher", "random"] = Field(
         default="teacher",
+        title="first weights",
         description="first weights; at the `teacher`, as the paper's local argument assumes, or `random`",
     )
     replicas: Annotated[Integer, within(1, 1_000_000)] = Field(
-        default=32, description="number of independent runs; each averages a noise and its negative"
+        default=32,
+        title="number of independent runs",
+        description="number of independent runs; each averages a noise and its negative",
     )
     seed: Seed = Field(default=0, description="seed of the teachers and examples")
 
     def check(self) -> None:
         if self.relative_decay and self.u2 == 0:
             raise SettingsError("u2: should be above 0 with `relative_decay`")
-        if self.working_bytes() > 24 * MAX_MATRIX:
+        if self._jacobian_size() > MAX_MATRIX:
             raise SettingsError(f"p: the Jacobian is past the limit of {MAX_MATRIX:,} numbers")
 
     def dimensions(self) -> Dimensions:
         return {"replica": self.replicas, **super().dimensions()}
+
+    def block_size(self) -> int:
+        return 1
+
+    def threads(self) -> int:
+        return self.replicas * len(grid_values(self.decay))
+
+    def canonical(self) -> dict[str, Any]:
+        return super().canonical() | {"M": self.M or self.K}
 
     def outputs(self) -> Mapping[str, Output]:
         dims = tuple(self.dimensions())
@@ -126,9 +146,12 @@ class Nonlinear(FixedSet):
         }
 
     def seconds(self) -> float:
-        return (
-            self.replicas * 2 * len(grid_values(self.decay)) * (1e-3 + 5e-10 * self.working_bytes() * self.K * self.N)
-        )
+        W, steps = self.K * self.N, 15 if self.start == "teacher" else 150
+        each = steps * (3e-6 + 5e-9 * self.p * W + 1e-10 * W**2 * (self.p + W))
+        return 3e-3 + self.replicas * (2 if self.sigma2 else 1) * len(grid_values(self.decay)) * each
 
     def working_bytes(self) -> float:
-        return 24 * (self.p + self.K * self.N) * self.K * self.N
+        return 3e7 + 48 * self._jacobian_size()
+
+    def _jacobian_size(self) -> int:
+        return (self.p + self.K * self.N) * self.K * self.N
