@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 from scipy.special import erf
 
 import weightdecay as wd
-from weightdecay.perceptron import generalization_error, monte_carlo, nonlinear
+from weightdecay.perceptron import generalization_error, monte_carlo, nonlinear, training_error
 from weightdecay.perceptron.committee_fit import train
 from weightdecay.perceptron.monte_carlo import Descent
 from weightdecay.spec.perceptron import Nonlinear, PerceptronMonteCarlo
@@ -53,6 +53,21 @@ def test_training_runs_from_the_start_to_the_closed_form(alpha, log_decay, sigma
     first, last = generalization_error(alpha, decay, sigma2, u2, time=[0, 50 / decay], w2=0.5)
     assert first == pytest.approx(u2 + 0.5, rel=1e-10)
     assert last == pytest.approx(generalization_error(alpha, decay, sigma2, u2), rel=1e-8)
+    first, last = training_error(alpha, decay, sigma2, u2, time=[0, 50 / decay], w2=0.5)
+    assert first == pytest.approx(u2 + 0.5 + sigma2, rel=1e-10)
+    assert last == pytest.approx(training_error(alpha, decay, sigma2, u2), rel=1e-8, abs=1e-15)
+
+
+def test_without_decay_training_leaves_the_noise_that_cannot_be_fitted():
+    assert training_error([0, 0.5, 1, 4], sigma2=0.2, w2=3) == pytest.approx([0, 0, 0, 0.15])
+
+
+def test_the_function_pairs_its_lists_and_the_kind_crosses_them():
+    crossed = run(kind="perceptron", alpha=[0.5, 2], decay=[0.1, 1]).F.values
+    assert generalization_error([0.5, 2], [0.1, 1]).tolist() == crossed.diagonal().tolist()
+    assert generalization_error(*np.ix_([0.5, 2], [0.1, 1])).tolist() == crossed.tolist()
+    with pytest.raises(wd.SettingsError, match=r"alpha \(2,\), decay \(3,\) do not broadcast"):
+        generalization_error([0.5, 2], [0, 0.1, 1])
 
 
 @given(st.floats(0.05, 5), st.floats(0.01, 1), st.floats(0.1, 3))
@@ -62,8 +77,10 @@ def test_the_best_decay_is_noise_over_signal(alpha, sigma2, u2):
 
 def test_simulation_matches_theory_during_training():
     settings = {"alpha": [0, 0.5, 1, 2], "decay": [0, 0.3], "time": [0.5, 3, 20], "sigma2": 0.3, "u2": 2, "w2": 0.5}
-    simulated = run(kind="perceptron_monte_carlo", N=150, replicas=100, keep=["F_mean", "F_sem"], **settings)
-    assert (abs(simulated.F_mean - run(kind="perceptron", **settings).F) < 4 * simulated.F_sem).all()
+    simulated = run(kind="perceptron_monte_carlo", N=150, replicas=100, **settings)
+    deviation = abs(simulated.mean("replica") - run(kind="perceptron", **settings)) / (simulated.std("replica") / 10)
+    assert (deviation.F < 4).all()
+    assert (deviation.training_error[1:] < 4).all()  # there is none without examples
 
 
 @pytest.mark.parametrize("p", [4, 9, 20])
@@ -81,6 +98,8 @@ def test_one_decomposition_solves_the_learning_equation_for_every_decay_and_time
             atol=1e-12,
         )
         np.testing.assert_allclose(descent.weights(np.full(2, decay), times), flow.y.T, atol=1e-9)
+        errors = np.square(flow.y.T @ inputs.T - targets).mean(axis=1)
+        np.testing.assert_allclose(descent.training_error(np.full(2, decay), times), errors, atol=1e-9)
 
 
 def test_a_vanishing_decay_picks_the_solution_of_least_norm():

@@ -22,6 +22,8 @@ class Descent:
         self.spectrum, self.basis = spectrum[seen:], basis[:, seen:]
         self.inputs, self.start = (inputs if few else None), start
         self.drive, self.start_modes = self._to_modes(targets @ inputs), self._to_modes(start)
+        self.examples = len(targets)
+        self.unfittable = np.square(targets - inputs @ self._from_modes(self.drive / self.spectrum)).sum()
 
     def _to_modes(self, weights: np.ndarray) -> np.ndarray:
         if self.inputs is None:
@@ -40,6 +42,12 @@ class Descent:
         modes = learnt * self.drive + (left - left_unseen) * self.start_modes
         return left_unseen * self.start + self._from_modes(modes)
 
+    def training_error(self, decay: np.ndarray, time: np.ndarray) -> np.ndarray:
+        """The mean squared error of those weights on the set, or 0 if it is empty."""
+        left, learnt = relaxation(self.spectrum + decay[:, None], time[:, None])
+        pull = (left + decay[:, None] * learnt) * self.drive - left * self.spectrum * self.start_modes
+        return ((pull**2 / self.spectrum).sum(axis=1) + self.unfittable) / max(self.examples, 1)
+
 
 def _correlate(white: np.ndarray, correlation: float) -> None:
     """Give independent columns the covariance correlation^|i - j|, in place."""
@@ -56,7 +64,7 @@ def solve(run: PerceptronMonteCarlo, replicas: range | None = None) -> Result:
     covariance = (
         run.input_correlation ** np.abs(np.subtract.outer(range(N), range(N))) if run.input_correlation else None
     )
-    errors = np.empty((len(replicas), len(sizes), len(decay)))
+    errors, training_errors = np.empty((2, len(replicas), len(sizes), len(decay)))
 
     def simulate(replica: int) -> None:
         # Larger sets extend smaller ones, so the result at one α does not depend on the others.
@@ -71,13 +79,15 @@ def solve(run: PerceptronMonteCarlo, replicas: range | None = None) -> Result:
             for part in (slice(first, first + chunk) for first in range(0, len(decay), chunk)):
                 checkpoint()
                 v = teacher - descent.weights(decay[part], time[part])
-                errors[replicas.index(replica), row, part] = (v * (v if covariance is None else v @ covariance)).mean(
-                    axis=1
-                )
+                place = replicas.index(replica), row, part
+                errors[place] = (v * (v if covariance is None else v @ covariance)).mean(axis=1)
+                training_errors[place] = descent.training_error(decay[part], time[part])
         checkpoint(1 / len(replicas))
 
     thread_map(simulate, replicas)
+    shape = len(replicas), *run.shapes()["F"][1:]
     return {
-        "F": errors.reshape(len(replicas), *run.shapes()["F"][1:]),
+        "F": errors.reshape(shape),
+        "training_error": training_errors.reshape(shape),
         "status": np.full(len(replicas), Status.SUCCESS),
     }

@@ -35,6 +35,13 @@ class FixedSet(Run):
         grids = {name: getattr(self, name, None) for name in ("alpha", "decay", "time")}
         return {name: grid_values(grid) for name, grid in grids.items() if not isinstance(grid, float | None)}
 
+    def _errors(self) -> dict[str, Output]:
+        dims = tuple(self.dimensions())
+        return {
+            "F": Output(dims, "generalization error, without a factor 1/2"),
+            "training_error": Output(dims, "mean squared error on the noisy training set"),
+        }
+
 
 class Perceptron(FixedSet):
     kind = "perceptron"
@@ -49,7 +56,7 @@ class Perceptron(FixedSet):
     w2: NonNegative = Field(default=0.0, description="mean square of the random weights at the start")
 
     def outputs(self) -> Mapping[str, Output]:
-        return {"F": Output(tuple(self.dimensions()), "generalization error, without a factor 1/2"), **STATUS}
+        return {**self._errors(), **STATUS}
 
     def seconds(self) -> float:
         count = len(grid_values(self.alpha)) * len(grid_values(self.decay))
@@ -136,11 +143,9 @@ class Nonlinear(FixedSet):
         return super().canonical() | {"M": self.M or self.K}
 
     def outputs(self) -> Mapping[str, Output]:
-        dims = tuple(self.dimensions())
         return {
-            "F": Output(dims, "generalization error, without a factor 1/2"),
-            "training_error": Output(dims, "mean squared error on the noisy training set"),
-            "w2": Output(dims, "mean square of the trained weights"),
+            **self._errors(),
+            "w2": Output(tuple(self.dimensions()), "mean square of the trained weights"),
             "rank": Output(("replica",), "rank of the matrix of Eq. (20), after training with the least decay"),
             **STATUS,
         }
