@@ -179,6 +179,7 @@ experiments:
 
   optimal_rates: # over-realizable, realizable, noisy and over-realizable, noisy for a long time
     kind: optimize
+    search: local # a wide search ends within 2% of this, here and in the next
     controls: [eta]
     points:
       - *fig5_window
@@ -188,6 +189,7 @@ experiments:
 
   optimal_rates_control: # the same four, with the best γ(α) on top of that η(α)
     kind: optimize
+    search: local
     controls: [gamma]
     points:
       - {<<: *fig5_window, eta: {from: optimal_rates, at: {point: 0}}}
@@ -351,6 +353,7 @@ experiments:
   best_constants:
     kind: optimize
     target: studies
+    search: local
     intervals: 1
     points: [*fig5_window, *fig6_window]
     sweep:
@@ -359,6 +362,7 @@ experiments:
 
   joint_schedules: # each search starts at or near the best constant η
     kind: optimize
+    search: local
     target: studies
     points:
       - {<<: *fig5_window, eta: {from: best_constants, at: {point: 0, controls: [eta], guess_seed: 0}}}

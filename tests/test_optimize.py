@@ -1,4 +1,5 @@
 import numpy as np
+import oracle
 import pytest
 import xarray as xr
 from cases import FIG5, FIG6
@@ -105,3 +106,38 @@ def test_recovers_from_a_first_guess_that_diverges():
 
 def test_says_so_if_every_schedule_diverges():
     assert wd.optimize(wd.Scenario(K=1, eta=3.5, activation="linear"), 10, 5).status == wd.Status.DIVERGED
+
+
+@pytest.mark.parametrize(
+    ("K", "alpha_end", "controls", "rates", "best"),
+    [
+        (3, 400, ["eta", "gamma"], [0.2], 1.4e-9),
+        (2, 150, ["eta"], [1e-3, 0.5, 3.9], 6.1e-5),
+        (2, 60, ["eta"], [1e-5], 0.01281),
+        (2, 110, ["eta"], [0.5], 0.00991),  # barely time to escape; the plateau's best is 0.0123
+    ],
+)
+def test_the_answer_does_not_depend_on_the_rate_that_the_scenario_names(K, alpha_end, controls, rates, best):
+    for eta in rates:
+        scenario = wd.Scenario(K=K, eta=eta)
+        result = wd.optimize(scenario, alpha_end, controls=controls)
+        assert result.status == wd.Status.SUCCESS
+        assert 0.9 * best < result.eps_g[-1] <= best
+    schedules = [result.get(f"{name}_opt", xr.zeros_like(result.eta_opt)) for name in ("eta", "gamma")]
+    knots = result.interval_start.values
+    steps = [wd.Schedule.steps(knots, values.values) for values in schedules]
+    independent = oracle.trajectory(*scenario.overlaps(), *steps, 0.0, [alpha_end], knots, rtol=1e-10)
+    assert result.eps_g[-1].item() == pytest.approx(independent[0], rel=1e-3)
+
+
+def test_a_local_search_stays_on_the_plateau_and_the_wide_one_reports_that_optimum_too():
+    scenario = wd.Scenario(K=2, eta=0.5)
+    wide, local = (wd.optimize(scenario, 150, controls=["eta"], search=search) for search in ("wide", "local"))
+    assert local.eps_g[-1].item() == pytest.approx(0.0121, rel=0.01)
+    assert local.eps_g_optima.count() == 1
+    np.testing.assert_allclose(wide.eps_g_optima[[0, -1]], [wide.eps_g[-1], local.eps_g[-1]], rtol=1e-3)
+
+
+def test_a_local_search_moves_from_a_tiny_rate_and_takes_any_limit_on_its_iterations():
+    result = wd.optimize(wd.Scenario(K=2, eta=1e-5), 60, controls=["eta"], search="local", max_iterations=10**18)
+    assert result.eps_g[-1] < 0.013

@@ -65,8 +65,9 @@ def optimize(
 ) -> xr.Dataset:
     """Find the steps of γ(α), η(α) or both that minimise ε_g at `alpha_end`, within `bounds`.
 
-    The search starts from the scenario's own rates, whose trajectory is returned as `eps_g_baseline`
-    and so on, and ends at a local minimum. `scenario.replace(gamma=result.gamma_opt)` replays it.
+    The search starts from guesses across the bounds, or with `search="local"` from the scenario's own
+    rates alone. `eps_g_optima` has the final errors of the optima found, and `eps_g_baseline` and so on
+    the trajectory at the scenario's own rates. `scenario.replace(gamma=result.gamma_opt)` replays it.
     Further settings are `alpha`, `smoothing`, `guess_seed`, `max_iterations`, `eps_g_target` and
     `integrate`'s.
     """

@@ -2,47 +2,66 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from .dynamics import Averaged, trajectory_outputs
+from .monte_carlo import MonteCarlo
 from .numbers import Grid, Integer, NonNegative, Number, Positive, Range, Seed, grid_values, within
 from .run import Dimensions, Output
-from .schedule import peak
-from .settings import Settings, SettingsError
+from .scenario import Scenario
+from .schedule import Schedule, peak
+from .settings import SettingsError, suggestion
 
 
-class Bounds(Settings):
-    gamma: tuple[Number, Number] = Field(default=(-0.1, 0.1), description="lowest and highest γ")
-    eta: tuple[Number, Number] = Field(default=(0.0, 4.0), description="lowest and highest η")
-
-    def check(self) -> None:
-        for key, (low, high) in self:
-            if low >= high:
-                raise SettingsError(f"{key}: the lower bound {low:g} should be below the upper one, {high:g}")
-        if self.eta[0] < 0:
-            raise SettingsError(f"eta: should be at least 0, not {self.eta[0]:g}")
+class RateInfo(NamedTuple):
+    long_name: str
+    bounds: tuple[float, float]
+    against: str | None
 
 
-def _as_bounds(value: Any) -> Any:
-    return Bounds.of(value) if isinstance(value, Mapping) else value
+RATES = {
+    "eta": RateInfo("learning rate", (0.0, 4.0), "eta"),
+    "gamma": RateInfo("weight decay", (-0.1, 0.1), "eta"),
+}
+OPTIMA = 4  # the searches that are taken to the end
 
 
-def _as_controls(value: Any) -> Any:
-    names = [value] if isinstance(value, str) else value
-    if isinstance(names, list | tuple) and (not names or len(set(map(str, names))) < len(names)):
-        raise ValueError("should name `gamma`, `eta` or both, once each")
-    return sorted(names, key=str) if isinstance(names, list | tuple) else names
+def _known(name: Any) -> str:
+    if not isinstance(name, str) or name not in RATES:
+        raise ValueError(f"unknown rate '{name}'; {suggestion(name, RATES)}")
+    return name
+
+
+def _as_controls(value: Any) -> tuple[str, ...]:
+    names = [*map(_known, value if isinstance(value, list | tuple) else [value])]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"should name one or more of {', '.join(RATES)}, once each")
+    return tuple(sorted(names))
+
+
+def _with_default_bounds(given: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+    for name, (low, high) in given.items():
+        if low >= high:
+            raise ValueError(f"{_known(name)}: the lower bound {low:g} should be below the upper one, {high:g}")
+        for bound in (low, high):
+            Scenario.validate_one(_known(name), bound)
+    return {name: rate.bounds for name, rate in RATES.items()} | given
 
 
 @cache
-def _control_outputs(controls: tuple[str, ...]) -> dict[str, Output]:
+def _control_outputs(controls: tuple[str, ...], simulated: bool) -> dict[str, Output]:
     trajectory = trajectory_outputs()
-    names = {"gamma": "optimal weight decay", "eta": "optimal learning rate"}
+    replay = {
+        "eps_g_simulated": Output(("alpha",), "geometric mean of the generalization error in simulations at N"),
+        "eps_g_simulated_baseline": Output(("alpha",), "the same in simulations without the optimal schedule"),
+        "gain": Output((), "factor by which the schedule lowers the final error in simulations at N"),
+        "gain_error": Output((), "standard error of the gain"),
+    }
     return {
         **trajectory,
-        **{f"{control}_opt": Output(("interval",), names[control]) for control in controls},
+        **{f"{name}_opt": Output(("interval",), f"optimal {RATES[name].long_name}") for name in controls},
         "interval_start": Output(("interval",), "alpha at which the interval starts", is_coordinate=True),
         "interval_end": Output(("interval",), "alpha at which the interval ends", is_coordinate=True),
         **{
@@ -50,54 +69,109 @@ def _control_outputs(controls: tuple[str, ...]) -> dict[str, Output]:
             for name, output in trajectory.items()
             if name not in ("T", "status")
         },
-        "iterations": Output((), "iterations of the optimiser"),
+        "eps_g_optima": Output(("optimum",), "final error at which a search ended"),
+        "iterations": Output((), "iterations of the search that gave the schedule"),
+        **(replay if simulated else {}),
     }
 
 
 class Optimize(Averaged):
     kind = "optimize"
     title = "On-line learning with weight decay: the schedule that minimises the final error"
+    dimension_names = {**Averaged.dimension_names, "optimum": "search, from the best down"}  # noqa: RUF012
 
     alpha_end: Positive = Field(description="end of the window, where ε_g is minimised")
     intervals: Annotated[Integer, within(1, 10_000)] = Field(
         default=30, description="equal intervals, with constant controls"
     )
-    controls: Annotated[tuple[Literal["eta", "gamma"], ...], BeforeValidator(_as_controls)] = Field(
-        default=("gamma",), description="what to optimise; `gamma`, `eta` or both, from the scenario's own values"
+    controls: Annotated[tuple[str, ...], BeforeValidator(_as_controls)] = Field(
+        default=("gamma",), title="what to optimise", description="what to optimise; one or more of the rates"
     )
-    bounds: Annotated[Bounds, BeforeValidator(_as_bounds)] = Field(
-        default=Bounds(), description="bounds; `{gamma: [low, high], eta: [low, high]}`"
+    bounds: Annotated[dict[str, tuple[Number, Number]], AfterValidator(_with_default_bounds)] = Field(
+        default=_with_default_bounds({}), title="bounds", description="bounds; `[low, high]` for any of the rates"
     )
-    alpha: Grid | None = Field(default=None, description="times at which to record; 301 across the window if not given")
+    search: Literal["wide", "local"] = Field(
+        default="wide",
+        title="breadth of the search",
+        description="`wide` starts from guesses across the bounds, and `local` only polishes the scenario's own rates",
+    )
+    N: Annotated[Integer, within(2, 10**12)] | None = Field(
+        default=None, description="input dimension at which to draw starts, and to replay the schedule by simulation"
+    )
+    starts: Annotated[Integer, within(1, 10_000)] = Field(
+        default=32, description="with `N`, the drawn starts over which ln ε_g is averaged"
+    )
+    replicas: Annotated[Integer, within(2, 1_000_000)] = Field(
+        default=192, description="with `N`, the simulations from fresh starts that measure the gain"
+    )
+    alpha: Grid | None = Field(
+        default=None,
+        title="times at which to record",
+        description="times at which to record; 301 across the window if not given",
+    )
     smoothing: NonNegative = Field(
         default=0.1,
-        description="penalty on a jagged γ(α); this times Σ (Δγ/η)² is added to ln ε_g, and 0 allows chatter",
+        title="penalty on a jagged decay",
+        description="penalty on a jagged decay; this times Σ (Δγ/η)² is added to ln ε_g, and 0 allows chatter",
     )
-    guess_seed: Seed = Field(default=0, description="seed of the first guess; any but 0 perturbs it at random")
-    max_iterations: Annotated[Integer, within(1)] = Field(default=3000, description="iterations after which to give up")
+    guess_seed: Seed = Field(
+        default=0,
+        title="seed of the guesses",
+        description="seed of the guesses; any but 0 also perturbs the scenario's own rates at random",
+    )
+    max_iterations: Annotated[Integer, within(1, 10**18)] = Field(
+        default=3000, description="iterations after which one search gives up"
+    )
     eps_g_target: Positive | None = Field(default=None, description="final ε_g at which to stop early")
 
     def times(self) -> tuple[float, ...]:
         return grid_values(self.alpha or Range(stop=self.alpha_end, num=301))
 
+    def drawn_at(self) -> int | None:
+        return self.start_N or self.N
+
     def check(self) -> None:
         if self.activation not in ("erf", "linear"):
             raise SettingsError(f"activation: `optimize` supports erf and linear, not {self.activation}")
+        if self.N:
+            raise SettingsError("N: `optimize` does not take it")
         super().check()
 
+    def _drawn(self) -> dict[str, Any]:
+        return {"start": "drawn", "start_N": self.N, "Q0": None, "R0": None}
+
+    def training_runs(self) -> list[Self]:
+        """One for each start over which the error is averaged."""
+        if not self.N:
+            return [self]
+        first = self.start_seed * self.starts % 2**62 + 1  # the replay's starts come from `start_seed` itself
+        return [self.replace(**self._drawn(), N=None, start_seed=first + n) for n in range(self.starts)]
+
+    def replay(self, **rates: Schedule) -> MonteCarlo:
+        """The simulations at N, each from a start of its own."""
+        settings = {key: value for key, value in self.given().items() if key in MonteCarlo.model_fields}
+        alpha = sorted({*self.times(), self.alpha_end})
+        own = {"alpha": alpha, "replicas": self.replicas, "seed": self.start_seed}
+        return MonteCarlo(**settings | self._drawn() | own | rates)
+
     def outputs(self) -> Mapping[str, Output]:
-        return _control_outputs(self.controls)
+        return _control_outputs(self.controls, simulated=bool(self.N))
 
     def dimensions(self) -> Dimensions:
-        return {**super().dimensions(), "interval": self.intervals}
+        return {**super().dimensions(), "interval": self.intervals, "optimum": OPTIMA}
 
-    def typical_eta(self) -> float:
-        return max(peak(self.eta), min(self.bounds.eta[1], 3 / self.K) if "eta" in self.controls else 0.0)
+    def threads(self) -> int:
+        return self.starts if self.N else 1
+
+    def estimated_eta(self) -> float:
+        return max(peak(self.eta), min(self.bounds["eta"][1], 3 / self.K) if "eta" in self.controls else 0.0)
 
     def seconds(self) -> float:
-        one_pass = (self.steps(self.typical_eta(), self.alpha_end) + self.intervals) * self.step_seconds()
-        return min(self.max_iterations, 50 + 3 * self.intervals * len(self.controls)) * (3 * one_pass + 1e-3)
+        one_pass = (self.steps(self.estimated_eta(), self.alpha_end) + self.intervals) * self.step_seconds()
+        descent = min(self.max_iterations, 50 + 3 * self.intervals * len(self.controls)) * (3 * one_pass + 1e-3)
+        searches = 6 if self.search == "wide" else 1
+        return descent * (searches * 4 + self.starts) + 2 * self.replay().seconds() if self.N else descent * searches
 
     def working_bytes(self) -> float:
-        steps = 3 * (self.steps(self.typical_eta(), self.alpha_end) + self.intervals)
+        steps = 3 * (self.steps(self.estimated_eta(), self.alpha_end) + self.intervals)
         return 48 * steps * (self.K + 1) * (self.K + self.teachers + 7)  # every stage is kept for the adjoint

@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from ...measures import mean_and_error
+from ...analysis.measures import mean_and_error
 from ..style import line, panels, points
 
 _ROUNDING = 1e-13  # smaller errors are not told apart

@@ -13,7 +13,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ...measures import spread_over_teachers
+from ...analysis.measures import spread_over_teachers
 from ..style import ALPHA, EPS_G, ETA, GAMMA, PAGE, line, points
 
 _SPECIALIZED = 0.02  # the spread of a student's overlaps; it is zero in the symmetric phase
