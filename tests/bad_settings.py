@@ -70,6 +70,9 @@ BAD = [
     (FIXED_POINT | {"T": [[1e20, 0], [0, 1e20]]}, "T: "),
     (FIXED_POINT | {"eta": 0}, "eta: kind fixed_point needs a rate above 0"),
     (FIXED_POINT | {"gamma": {"alpha": [0], "values": [0]}}, "gamma: kind fixed_point needs a constant"),
+    (FIXED_POINT | {"kind": "branch", "along": "K", "stop": 5}, "along: 'K' is not a real number here"),
+    (FIXED_POINT | {"kind": "branch", "along": "sigma2", "stop": -1}, "stop: sigma2: should be at least 0"),
+    (FIXED_POINT | {"kind": "branch", "stop": 0}, "stop: should differ from the scenario's own gamma"),
     # limits
     (GOOD | {"K": 129}, "K: 129 is past the limit of 128"),
     (GOOD | {"M": 10**9}, "M: 1,000,000,000 is past the limit"),

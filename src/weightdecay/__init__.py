@@ -7,7 +7,7 @@ from .version import __version__
 
 if TYPE_CHECKING:
     from . import perceptron
-    from .api import critical_decay, fixed_point, integrate, optimize, run, simulate, small_eta
+    from .api import branch, critical_decay, fixed_point, integrate, optimize, run, simulate, small_eta
     from .spec.run import Status
     from .spec.scenario import Scenario
     from .spec.schedule import Schedule
@@ -19,6 +19,7 @@ __all__ = [
     "SettingsError",
     "Status",
     "__version__",
+    "branch",
     "critical_decay",
     "fixed_point",
     "integrate",

@@ -13,7 +13,7 @@ from .spec.dynamics import Ode
 from .spec.monte_carlo import MonteCarlo
 from .spec.run import Run
 from .spec.scenario import Scenario
-from .spec.stationary import CriticalDecay, FixedPoint, SmallEta
+from .spec.stationary import Branch, CriticalDecay, FixedPoint, SmallEta
 from .sweeps.in_memory import run_experiment
 from .sweeps.kinds import solver_of
 
@@ -87,6 +87,16 @@ def fixed_point(scenario: Scenario, phase: str = "symmetric") -> xr.Dataset:
 def critical_decay(scenario: Scenario) -> float:
     """The γ above which the symmetric point is stable. NaN if the students specialize at no smaller γ."""
     return float(_solve(CriticalDecay(**scenario.given()))["gamma_max"])
+
+
+def branch(scenario: Scenario, along: str, stop: float, phase: str = "symmetric", max_steps: int = 500) -> xr.Dataset:
+    """Follow a fixed point as the numeric setting `along` goes from the scenario's own value towards `stop`.
+
+    `phase` picks the first point, as in `fixed_point`. The branch passes through folds, and ends where it
+    leaves that range. `value` is the setting at each `step`, and `fold` and `stability_change` mark the
+    bifurcations. Steps that were not needed are NaN.
+    """
+    return _solve(Branch(**scenario.given(), along=along, stop=stop, phase=phase, max_steps=max_steps))
 
 
 def small_eta(K: int, eta: float = 1.0, gamma: float = 0.0) -> xr.Dataset:

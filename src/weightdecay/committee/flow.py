@@ -12,7 +12,7 @@ from ..parallel import checkpoint
 from ..spec.run import Result
 
 _MOST_STEPS = 5000
-_RUNAWAY = 1e6  # an overlap, over the teacher's, that counts as diverged
+RUNAWAY = 1e5  # an overlap, over the teacher's, that counts as diverged
 
 
 def specialization(A: np.ndarray) -> float:
@@ -99,7 +99,7 @@ class Flow(ABC):
         for _ in range(_MOST_STEPS):
             checkpoint()
             steps.step()
-            if steps.status != "running" or not np.abs(steps.y).max() < _RUNAWAY * max(self.T, 1):
+            if steps.status != "running" or not np.abs(steps.y).max() < 10 * RUNAWAY * max(self.T, 1):
                 return
             yield steps.t, within @ steps.y
 
@@ -112,7 +112,7 @@ class Flow(ABC):
                 if np.allclose(x, earlier, 1e-4, 1e-7 * min(self.T, 1.0) / self.K):
                     break
                 earlier, next_look = x, 4 * time
-        return self.polish(x, within) if np.abs(x).max() < _RUNAWAY / 10 * max(self.T, 1) else None
+        return self.polish(x, within) if np.abs(x).max() < RUNAWAY * max(self.T, 1) else None
 
     def polish(self, x: np.ndarray, within: np.ndarray) -> np.ndarray | None:
         """Newton's method. It does not move along a family of fixed points that a symmetry gives."""

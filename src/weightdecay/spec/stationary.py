@@ -11,7 +11,7 @@ from .numbers import Integer, Number, Positive, within
 from .run import STATUS, Dimensions, Output, Run
 from .scenario import Scenario
 from .schedule import Schedule
-from .settings import SettingsError
+from .settings import SettingsError, located, suggestion
 
 MAX_ENTRIES = 2_000  # of a state whose full Jacobian is needed
 LONGEST_TEACHER = 1e6  # and the inverse is the shortest: beyond them, rounding swamps the Jacobian
@@ -126,6 +126,58 @@ class FixedPoint(Stationary):
 
     def seconds(self) -> float:
         return self.point_seconds() + 5e-8 * self.K**2
+
+
+_BRANCH = {
+    **{
+        name: Output(("step", *output.dims), output.long_name)
+        for name, output in _FIXED_POINT.items()
+        if name in ("eps_g", "Q", "R", "T", "v", *_STABILITY)
+    },
+    "value": Output(("step",), "value of the setting that the branch follows", is_coordinate=True),
+    "fold": Output(("step",), "1 where the branch turns back, else 0"),
+    "stability_change": Output(("step",), "1 where the number of unstable directions changes, else 0"),
+    **STATUS,
+}
+
+
+class Branch(FixedPoint):
+    kind = "branch"
+    title = "On-line learning with weight decay: a fixed point as one setting changes"
+    dimension_names = {**FixedPoint.dimension_names, "step": "place along the branch"}  # noqa: RUF012
+
+    along: str = Field(default="gamma", description="the numeric setting to vary, from the scenario's own value")
+    stop: Number = Field(description="the other end of that setting's range")
+    max_steps: Annotated[Integer, within(2, 100_000)] = Field(default=500, description="points after which to give up")
+
+    def value_at(self, share: float) -> float:
+        return float((1 - share) * getattr(self, self.along) + share * self.stop)
+
+    def at(self, value: float) -> FixedPoint:
+        settings = {key: given for key, given in self.given().items() if key in FixedPoint.model_fields}
+        return FixedPoint(**settings | {self.along: value})
+
+    def is_reduced(self) -> bool:
+        return super().is_reduced() and self.at(self.stop).is_reduced()
+
+    def check(self) -> None:
+        numeric = [key for key in Scenario.model_fields if key not in _START and type(getattr(self, key)) is float]
+        if self.along not in numeric:
+            raise SettingsError(f"along: '{self.along}' is not a real number here; {suggestion(self.along, numeric)}")
+        if self.stop == getattr(self, self.along):
+            raise SettingsError(f"stop: should differ from the scenario's own {self.along}, {self.stop:g}")
+        with located("stop"):
+            self.at(self.stop)
+        super().check()
+
+    def outputs(self) -> Mapping[str, Output]:
+        return _BRANCH
+
+    def dimensions(self) -> Dimensions:
+        return {"step": self.max_steps, **super().dimensions()}
+
+    def seconds(self) -> float:
+        return 25 * super().seconds()
 
 
 _CRITICAL_DECAY = {

@@ -12,7 +12,7 @@ from ..spec.monte_carlo import MonteCarlo
 from ..spec.nettalk import Nettalk
 from ..spec.perceptron import Nonlinear, Perceptron, PerceptronMonteCarlo
 from ..spec.run import Result, Run
-from ..spec.stationary import CriticalDecay, FixedPoint, SmallEta
+from ..spec.stationary import Branch, CriticalDecay, FixedPoint, SmallEta
 
 
 class Kind(NamedTuple):
@@ -29,6 +29,7 @@ KINDS = {
         Kind(Optimize, "committee.control"),
         Kind(FixedPoint, "committee.fixed_points"),
         Kind(CriticalDecay, "committee.critical_decay"),
+        Kind(Branch, "committee.branches"),
         Kind(SmallEta, "committee.small_eta"),
         Kind(Perceptron, "perceptron.theory"),
         Kind(PerceptronMonteCarlo, "perceptron.monte_carlo"),
