@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import api_page
 from pydantic_core import to_jsonable_python
 
 from weightdecay.spec.dynamics import Dynamics
@@ -49,3 +50,4 @@ def refreshed():
 
 if __name__ == "__main__":
     PAGE.write_text(refreshed(), "utf-8")
+    api_page.PAGE.write_text(api_page.refreshed(), "utf-8")

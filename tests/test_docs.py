@@ -1,9 +1,12 @@
 """The docs say what the code does."""
 
+import inspect
 import json
+import pydoc
 import re
 from pathlib import Path
 
+import api_page
 import matplotlib
 import numpy as np
 import pytest
@@ -51,6 +54,21 @@ def test_the_settings_page_is_in_step():
     assert page == settings_page.refreshed(), "run python tests/settings_page.py"
     assert set(re.findall(r"<!-- (\w+) -->", page)) == set(settings_page.TABLES)
     assert all(f"`{kind}`" in page for kind in KINDS)
+
+
+def test_the_api_page_is_in_step():
+    assert api_page.PAGE.read_text("utf-8") == api_page.refreshed(), "run python tests/settings_page.py"
+
+
+def test_help_shows_every_setting_and_the_functions_own_defaults_are_those_of_the_config():
+    wd.Scenario(K=2, eta=1)  # pydantic builds the class on first use
+    assert [*inspect.signature(wd.Scenario).parameters] == [*wd.Scenario.model_fields]
+    assert "variance σ² of the noise" in pydoc.render_doc(wd.Scenario)
+    for function, kind in {wd.integrate: "ode", wd.simulate: "monte_carlo", wd.optimize: "optimize"}.items():
+        parameters, fields = inspect.signature(function).parameters, KINDS[kind].spec.model_fields
+        for name in fields.keys() - wd.Scenario.model_fields:
+            assert f"\n{name}\n    " in function.__doc__
+            assert parameters[name].default in (fields[name].default, None, inspect.Parameter.empty)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

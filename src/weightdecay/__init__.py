@@ -8,6 +8,7 @@ from .version import __version__
 if TYPE_CHECKING:
     from . import perceptron
     from .api import branch, critical_decay, fixed_point, integrate, optimize, run, simulate, small_eta
+    from .figures.plot import plot
     from .spec.run import Status
     from .spec.scenario import Scenario
     from .spec.schedule import Schedule
@@ -25,12 +26,19 @@ __all__ = [
     "integrate",
     "optimize",
     "perceptron",
+    "plot",
     "run",
     "simulate",
     "small_eta",
 ]
 
-_SPEC_MODULES = {"Scenario": "scenario", "Schedule": "schedule", "SettingsError": "settings", "Status": "run"}
+_MODULES = {
+    "Scenario": ".spec.scenario",
+    "Schedule": ".spec.schedule",
+    "SettingsError": ".spec.settings",
+    "Status": ".spec.run",
+    "plot": ".figures.plot",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -39,8 +47,10 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name == "perceptron":
         return import_module(".perceptron", __name__)
-    module = import_module(f".spec.{_SPEC_MODULES[name]}" if name in _SPEC_MODULES else ".api", __name__)
-    return globals().setdefault(name, getattr(module, name))
+    value = getattr(import_module(_MODULES.get(name, ".api"), __name__), name)
+    if name in ("Scenario", "Schedule"):
+        import_module(".signatures", __name__).describe(value)
+    return globals().setdefault(name, value)
 
 
 def __dir__() -> list[str]:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from .datasets.build import dataset_of, to_xarray
 from .parallel import serial_blas
+from .signatures import runs
 from .spec.control import Optimize
 from .spec.dynamics import Ode
 from .spec.monte_carlo import MonteCarlo
@@ -26,15 +27,16 @@ def _solve(point: Run) -> xr.Dataset:
         return dataset_of(point, solve(point))
 
 
+@runs(Ode)
 def integrate(scenario: Scenario, alpha: ArrayLike | Mapping[str, Any], **settings: Any) -> xr.Dataset:
     """Follow Saad and Rattray's Eq. (3), and record the overlaps at the increasing times `alpha`.
 
     A run that diverges says so in `status`, and is NaN from there on.
-    Further settings are `escape_gap`, `divergence_limit` and `rtol`.
     """
     return _solve(Ode(**scenario.given() | settings, alpha=alpha))
 
 
+@runs(MonteCarlo)
 def simulate(
     scenario: Scenario,
     alpha: ArrayLike | Mapping[str, Any],
@@ -55,6 +57,7 @@ def simulate(
     )
 
 
+@runs(Optimize)
 def optimize(
     scenario: Scenario,
     alpha_end: float,
@@ -68,13 +71,12 @@ def optimize(
     The search starts from guesses across the bounds, or with `search="local"` from the scenario's own
     rates alone. `eps_g_optima` has the final errors of the optima found, and `eps_g_baseline` and so on
     the trajectory at the scenario's own rates. `scenario.replace(gamma=result.gamma_opt)` replays it.
-    Further settings are `alpha`, `smoothing`, `guess_seed`, `max_iterations`, `eps_g_target` and
-    `integrate`'s.
     """
     settings |= {"alpha_end": alpha_end, "intervals": intervals, "controls": controls, "bounds": bounds or {}}
     return _solve(Optimize(**scenario.given() | settings))
 
 
+@runs(FixedPoint)
 def fixed_point(scenario: Scenario, phase: str = "symmetric") -> xr.Dataset:
     """A fixed point of any scenario with constant rates, and its stability against every perturbation.
 
@@ -84,11 +86,13 @@ def fixed_point(scenario: Scenario, phase: str = "symmetric") -> xr.Dataset:
     return _solve(FixedPoint(**scenario.given(), phase=phase))
 
 
+@runs(CriticalDecay)
 def critical_decay(scenario: Scenario) -> float:
     """The γ above which the symmetric point is stable. NaN if the students specialize at no smaller γ."""
     return float(_solve(CriticalDecay(**scenario.given()))["gamma_max"])
 
 
+@runs(Branch)
 def branch(scenario: Scenario, along: str, stop: float, phase: str = "symmetric", max_steps: int = 500) -> xr.Dataset:
     """Follow a fixed point as the numeric setting `along` goes from the scenario's own value towards `stop`.
 
@@ -99,6 +103,7 @@ def branch(scenario: Scenario, along: str, stop: float, phase: str = "symmetric"
     return _solve(Branch(**scenario.given(), along=along, stop=stop, phase=phase, max_steps=max_steps))
 
 
+@runs(SmallEta)
 def small_eta(K: int, eta: float = 1.0, gamma: float = 0.0) -> xr.Dataset:
     """Saad and Rattray's formulas for small η, as printed and as they follow from Eq. (3)."""
     return _solve(SmallEta(K=K, eta=eta, gamma=gamma))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,13 @@ class Points:
     def __init__(self, data: xr.Dataset) -> None:
         self._experiment = Experiment.parse(json.loads(data.attrs["settings"]))
         self.spec = self._experiment.spec
-        swept = data.attrs.get("swept", "").split()
+        self._data, self._swept = data, data.attrs.get("swept", "").split()
+
+    @cached_property
+    def numbers(self) -> xr.DataArray:
+        """The number of each point, along the swept dimensions."""
         numbers = np.arange(len(self._experiment)).reshape(self._experiment.shape)
-        self.numbers = xr.DataArray(numbers, {dim: data[dim].values for dim in swept}, swept)
+        return xr.DataArray(numbers, {dim: self._data[dim].values for dim in self._swept}, self._swept)
 
     def run(self, number: int) -> Run:
         return self._experiment.point(number)[0]
@@ -30,9 +35,9 @@ class Points:
 
     def shared(self, positions: Mapping[str, int]) -> dict[str, Any]:
         """The settings that do not vary, once some swept dimensions are held at these positions."""
-        axes = zip(self.numbers.dims, self._experiment.axes, strict=True)
+        axes = zip(self._swept, self._experiment.axes, strict=True)
         varying = {key for dim, axis in axes if dim not in positions and len(axis.cases) > 1 for key in axis.settings()}
-        first = self.settings(int(self.numbers.isel(positions).min()))
+        first = self.settings(int(self.numbers.isel(positions).min()) if positions else 0)
         return {key: value for key, value in first.items() if key not in varying}
 
     def could_keep(self, variable: str) -> bool:
