@@ -425,32 +425,159 @@ experiments:
       sigma2: [0.03, 0.1, 0.3]
       gamma: [0, 2e-4, 4e-4, 8e-4, 0.0016, 0.0032, 0.0064, 0.0128, 0.0256, 0.0512, 0.1024, 0.2048]
 
+  recycled_longer: # ten times as long, from other starts
+    kind: monte_carlo
+    target: studies
+    K: 2
+    eta: 0.5
+    sigma2: 0.1
+    method: weights
+    N: 100
+    replicas: 4
+    alpha: [1600, 1800, 2000, 16000, 18000, 20000]
+    keep: [eps_g]
+    points: [{start_seed: 1, seed: 1}, {start_seed: 2, seed: 2}]
+    sweep:
+      train_size: [200, 400, 1600]
+      gamma: [0, 0.0016, 0.0032, 0.0064, 0.0128, 0.0256, 0.0512]
+
+  # ---- Pruning of spare units ----
+
   pruning_ode: &pruning
     kind: ode
     target: studies
-    K: 4
     M: 2
     eta: 0.2
     sigma2: 0.01
     start: drawn
     start_N: 30
     alpha: [4000]
-    points: # the second layer fixed, and then trained with the same rate and decay as the first
-      - {gamma: 0}
-      - {gamma: 0.0005}
-      - {gamma: 0.001}
-      - {gamma: 0.002}
-      - {gamma: 0.003}
-      - {gamma: 0.004}
-      - {gamma: 0.005}
-      - {gamma: 0, gamma_v: 0, eta_v: 0.2, v0: 0.5}
-      - {gamma: 0.0005, gamma_v: 0.0005, eta_v: 0.2, v0: 0.5}
-      - {gamma: 0.001, gamma_v: 0.001, eta_v: 0.2, v0: 0.5}
-      - {gamma: 0.002, gamma_v: 0.002, eta_v: 0.2, v0: 0.5}
-      - {gamma: 0.003, gamma_v: 0.003, eta_v: 0.2, v0: 0.5}
-      - {gamma: 0.004, gamma_v: 0.004, eta_v: 0.2, v0: 0.5}
-      - {gamma: 0.005, gamma_v: 0.005, eta_v: 0.2, v0: 0.5}
+    keep: [Q, v]
+    points: # each case at three decays; a trained second layer has the rate and decay of the first
+      - {K: 3, gamma: 0}
+      - {K: 3, gamma: 0.001}
+      - {K: 3, gamma: 0.004}
+      - {K: 4, gamma: 0}
+      - {K: 4, gamma: 0.001}
+      - {K: 4, gamma: 0.004}
+      - {K: 4, gamma: 0, gamma_v: 0, eta_v: 0.2, v0: 0.5}
+      - {K: 4, gamma: 0.001, gamma_v: 0.001, eta_v: 0.2, v0: 0.5}
+      - {K: 4, gamma: 0.004, gamma_v: 0.004, eta_v: 0.2, v0: 0.5}
+      - {K: 4, gamma: 0, gamma_v: 0, eta_v: 0.2, v0: [0.5, 0.5, -0.5, -0.5]}
+      - {K: 4, gamma: 0.001, gamma_v: 0.001, eta_v: 0.2, v0: [0.5, 0.5, -0.5, -0.5]}
+      - {K: 4, gamma: 0.004, gamma_v: 0.004, eta_v: 0.2, v0: [0.5, 0.5, -0.5, -0.5]}
     sweep:
       activation: [erf, relu]
 
-  pruning_monte_carlo: {<<: *pruning, kind: monte_carlo, N: 1000, replicas: 16}
+  pruning_monte_carlo: {<<: *pruning, kind: monte_carlo, N: 200, replicas: 8}
+
+  pruning_longer: # ten times as long, from other starts
+    <<: *pruning
+    kind: monte_carlo
+    N: 50
+    replicas: 1
+    alpha: [38000, 38500, 39000, 39500, 40000]
+    sweep:
+      activation: [erf, relu]
+      start_seed: [1, 2, 3, 4]
+
+  # ---- A fixed decay, with noise and a spare unit ----
+
+  spare_unit_escapes:
+    kind: ode
+    target: studies
+    K: 3
+    M: 2
+    alpha: [80000]
+    keep: [escape_alpha]
+    points: &spare_unit
+      - {eta: 0.2, sigma2: 0.1, gamma: 0}
+      - {eta: 0.2, sigma2: 0.1, gamma: 0.003}
+      - {eta: 0.2, sigma2: 1, gamma: 0}
+      - {eta: 0.2, sigma2: 1, gamma: 0.003}
+      - {eta: 0.7, sigma2: 0.1, gamma: 0}
+      - {eta: 0.7, sigma2: 0.1, gamma: 0.01}
+    sweep:
+      start_seed: {stop: 31, num: 32}
+
+  spare_unit_simulated:
+    kind: monte_carlo
+    target: studies
+    K: 3
+    M: 2
+    N: 1000
+    replicas: 48
+    alpha: [1200]
+    keep: [escape_alpha]
+    points: *spare_unit
+
+  spare_unit_errors:
+    kind: ode
+    target: studies
+    K: 3
+    M: 2
+    eta: 0.7
+    sigma2: 0.1
+    alpha: {start: 30, stop: 3e6, num: 101, log: true}
+    keep: [eps_g]
+    sweep:
+      gamma: [0, 1e-4, 0.001]
+      start_seed: {stop: 7, num: 8}
+
+  # ---- Grokking ----
+
+  grokking_theory: &grokking
+    kind: perceptron
+    target: studies
+    alpha: [0.95, 1.1, 1.5]
+    decay: {start: 1e-5, stop: 0.1, num: 41, log: true}
+    time: {start: 0.1, stop: 1e7, num: 161, log: true}
+    sweep:
+      w2: [4, 100]
+
+  grokking_simulated:
+    <<: *grokking
+    kind: perceptron_monte_carlo
+    decay: [1e-5, 1e-4, 0.001, 0.01]
+    N: 1000
+    replicas: 12
+
+  # ---- Do the verdicts hold from other starts and seeds? ----
+
+  nonlinear_seeds:
+    kind: nonlinear
+    target: studies
+    N: 10
+    sigma2: 1e-5
+    relative_decay: true
+    decay: [0, 0.25, 0.5, 1, 1.5, 2.5]
+    replicas: 400
+    keep: [F]
+    sweep:
+      K: [1, 2]
+      p: [100, 400]
+      seed: [0, 1, 2, 3]
+
+  late_escapes:
+    kind: ode
+    target: studies
+    K: 3
+    eta: 0.2
+    alpha: [300000]
+    keep: [escape_alpha, eps_g]
+    sweep:
+      gamma: [0, 0.005, 0.007, 0.009]
+      start_seed: {stop: 31, num: 32}
+
+  control_starts:
+    kind: optimize
+    target: studies
+    search: local
+    start_scale: 1e-6
+    keep: [eps_g, eps_g_baseline, escape_alpha, escape_alpha_baseline, gamma_opt]
+    points:
+      - {K: 3, M: 2, eta: 0.7, sigma2: 0, alpha_end: 600}
+      - {K: 2, M: 2, eta: 1.6, sigma2: 0.01, alpha_end: 300, bounds: {gamma: [-0.2, 0.2]}}
+      - {K: 2, M: 2, eta: 0.2, sigma2: 0, alpha_end: 1600}
+    sweep:
+      start_seed: {stop: 7, num: 8}

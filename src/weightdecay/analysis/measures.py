@@ -41,3 +41,12 @@ def best_decay(errors: xr.DataArray) -> tuple[float, float]:
     return _lowest_point(x, y.mean(axis=0)), float(
         np.std([_lowest_point(x, y[rows].mean(axis=0)) for rows in resamples])
     )
+
+
+def settling_time(errors: xr.DataArray, level: float) -> xr.DataArray:
+    """The time from which an error stays below a level, interpolated on log scales. NaN if it ends above."""
+    logs, times = (xr.DataArray(np.log(values)) for values in (errors.clip(min=1e-300) / level, errors.time))
+    last = xr.where(logs >= 0, times.copy(data=np.arange(len(times))), -1).max("time")
+    inside = last.clip(0, len(times) - 2)
+    above, below, first, second = (v.isel(time=inside + n).drop_vars("time") for v in (logs, times) for n in (0, 1))
+    return xr.DataArray(np.exp(first + (second - first) * above / (above - below))).where(last == inside)

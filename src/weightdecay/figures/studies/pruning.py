@@ -1,43 +1,52 @@
-"""Does decay prune the spare units, when four students learn from two teachers?
-
-Each curve is the final strength |v_i| |J_i| of one unit, from the strongest down: lines from the
-ODE, and symbols from simulations, with one standard error. With erf units, the two spare ones all
-but vanish at a small decay. With ReLU units none does: two share each teacher.
-"""
+"""Does decay prune the spare units of a student that has more than its teacher?"""
 
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from ...analysis.measures import mean_and_error
+from ..labels import caption, settings_text
 from ..style import GAMMA, line, panels, points
 
-_RANKS = ["strongest", "second", "third", "weakest"]
+_RANKS = ["strongest", "second", "third", "fourth"]
 
 
 def strengths(runs: xr.Dataset) -> xr.DataArray:
-    """|v_i| |J_i| at the end, with the students sorted from the strongest."""
-    final = runs.isel(alpha=-1)
-    strength = np.abs(final.v) * np.sqrt(np.einsum("...ii->...i", final.Q.values))
-    return xr.DataArray(strength).copy(data=np.sort(strength)[..., ::-1])
+    """|v_i| |J_i|, with the students sorted from the strongest, as a mean over the recorded times."""
+    strength = abs(runs.v) * np.sqrt(np.einsum("...ii->...i", runs.Q.values))
+    return strength.copy(data=-np.sort(-strength)).mean("alpha")
 
 
-def draw(pruning_ode: xr.Dataset, pruning_monte_carlo: xr.Dataset) -> Figure:
-    cases = [(activation, trained) for activation in ("erf", "relu") for trained in (False, True)]
-    titles = [
-        f"{'ReLU' if g == 'relu' else g}, second layer {'trained' if trained else 'fixed'}" for g, trained in cases
-    ]
-    figure, axes = panels(2, 2, titles, height=2.3, sharey=True)
-    for panel, (activation, trained) in zip(axes, cases, strict=True):
-        theory, simulated = (
-            strengths(runs.sel(activation=activation, point=(runs.eta_v > 0) == trained))
-            for runs in (pruning_ode, pruning_monte_carlo)
-        )
-        for n, rank in enumerate(_RANKS):
+def _case(run: xr.Dataset) -> str:
+    layer = "fixed" if run.eta_v == 0 else "mixed signs" if "-" in str(run.v0.item()) else "trained"
+    return f"$K = {int(run.K)}$, {layer}"
+
+
+def draw(pruning_ode: xr.Dataset, pruning_monte_carlo: xr.Dataset, pruning_longer: xr.Dataset) -> Figure:
+    case_of = np.array([_case(pruning_ode.isel(point=n)) for n in range(pruning_ode.sizes["point"])])
+    cases, activations = [*dict.fromkeys(case_of)], pruning_ode.activation.values
+    figure, axes = panels(len(activations), len(cases), cases * len(activations), 2.4, sharex=True, sharey="row")
+    every = [strengths(runs) for runs in (pruning_ode, pruning_monte_carlo, pruning_longer)]
+    for panel, (activation, case) in zip(axes, ((g, case) for g in activations for case in cases), strict=True):
+        theory, simulated, longer = (runs.sel(activation=activation, point=case_of == case) for runs in every)
+        for n in range(theory.sizes["student"]):
             panel.plot(theory.gamma, theory.isel(student=n), **line(n))
             panel.errorbar(simulated.gamma, *mean_and_error(simulated.isel(student=n)), **points(n))
-            panel.plot([], [], label=rank, **points(n) | line(n))
-        panel.set(xlabel=GAMMA, ylabel=r"$|v_i| \, \sqrt{Q_{ii}}$", xmargin=0.03, ylim=(0, 1.1))
+            late, beside = longer.isel(student=n), longer.gamma + 0.04 * (n + 1.5) * float(theory.gamma.max())
+            ends = late.min(["start_seed", "replica"]) - 0.005, late.max(["start_seed", "replica"]) + 0.005
+            panel.vlines(beside, *ends, color=line(n)["color"], linewidth=2.5, alpha=0.7)
+        panel.set(xlabel=GAMMA, ylabel=rf"$|v_i| \, \sqrt{{Q_{{ii}}}}$, {activation}", xmargin=0.06)
+        panel.title.set_fontsize(9)
         panel.label_outer()
-    axes[2].legend(loc="upper right", ncols=2)
-    return figure
+    keys = [Line2D([], [], label=rank, **points(n) | line(n)) for n, rank in enumerate(_RANKS)]
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
+    return caption(
+        figure,
+        f"""The strength of each student unit against the decay, at {settings_text(pruning_ode, "M", "eta", "sigma2")}.
+        The second layer is fixed, or trained from positive weights or from mixed signs. Lines are from Eq. (3) at
+        α = {pruning_ode.alpha[-1]:,g}, and symbols from simulations of the same start at
+        {settings_text(pruning_monte_carlo, "N")}, with one standard error. The bars to their right span
+        {pruning_longer.sizes["start_seed"]} other starts at α = {pruning_longer.alpha[-1]:,g} and
+        {settings_text(pruning_longer, "N")}.""",
+    )
