@@ -22,25 +22,29 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(language):
-    return [
-        pytest.param(block, id=f"{page.name}-{number}")
-        for page in PAGES
-        for number, block in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
-    ]
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("example", blocks("python"))
-def test_python_examples_run(example):
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    """A page's blocks follow on from each other."""
     matplotlib.use("agg")
+    monkeypatch.chdir(tmp_path)
     names = {}
-    exec(example, names)
-    results = [value for value in names.values() if isinstance(value, xr.Dataset)]
-    assert results
-    assert all((result.status == 0).all() for result in results)
+    for example in blocks(page, "python"):
+        exec(example, names)
+        results = [value for value in names.values() if isinstance(value, xr.Dataset)]
+        assert results
+        assert all((result.status == 0).all() for result in results)
+        for picture in re.findall(r'savefig\("(.*?)"', example):
+            assert Path(picture).stat().st_size > 5000
 
 
-@pytest.mark.parametrize("example", blocks("yaml"))
+@pytest.mark.parametrize(
+    "example",
+    [pytest.param(block, id=f"{page.name}-{n}") for page in PAGES for n, block in enumerate(blocks(page, "yaml"))],
+)
 def test_config_examples_run(example, tmp_path):
     (tmp_path / "mine.yaml").write_text(example, "utf-8")
     catalog = Catalog(read_config([tmp_path / "mine.yaml"], {}).entries())
