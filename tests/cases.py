@@ -1,6 +1,7 @@
 """Scenarios that several tests share."""
 
 import numpy as np
+import xarray as xr
 
 import weightdecay as wd
 
@@ -10,20 +11,26 @@ def fig1(scale=1e-4, **changes):
     return wd.Scenario(**{"K": 3, "M": 3, "eta": 0.2, "Q0": np.diag([0.1, 0.25, 0.4]), "R0": R0, **changes})
 
 
+BASE = wd.Scenario(K=2, M=2, eta=1.0, Q0=[[0.5, 0.1], [0.1, 0.3]], R0=[[0.3, 0.05], [0.0, 0.25]])
+SPECTRUM = {"values": [5, 0.9, 0.125], "shares": [0.1, 0.5, 0.4]}
 FIG5 = wd.Scenario(K=3, M=2, eta=0.7, Q0=np.diag([0.1, 0.25, 0.4]), R0=1e-7 * np.array([[9, 2], [1, 7], [5, 2]]))
 FIG6 = wd.Scenario(K=2, M=2, eta=1, sigma2=0.01, Q0=np.diag([0.1, 0.4]), R0=1e-7 * np.array([[9, 2], [1, 7]]))
 
 
 def drift_of(scenario):
-    """dQ, dR and dv at a scenario's start, from the compiled kernel."""
-    from weightdecay.committee.layout import rates_of
-    from weightdecay.committee.ode import Integrator
-    from weightdecay.spec.dynamics import Ode
+    """dQ, dR and dv at a scenario's start."""
+    equations = wd.Equations(scenario)
+    ahead, now = equations.read(equations.start + equations.drift(equations.start)), equations.read(equations.start)
+    return tuple(ahead[name] - now[name] for name in "QRv")
 
-    run = Ode(**scenario.given(), alpha=[0])
-    integrator, K = Integrator(run), run.K
-    drift = integrator.drifts(rates_of(run), 0, integrator.start[None])[0]
-    return drift[:K, :K], drift[:K, K : K + run.teachers], -drift[K, :K]
+
+def worst_deviation(simulated, theory):
+    """Of the means over replicas, in standard errors."""
+    mean, spread = (
+        statistic(simulated[["eps_g", "Q", "R", "v"]], "replica") for statistic in (xr.Dataset.mean, xr.Dataset.std)
+    )
+    deviations = abs(mean - theory) / (spread / np.sqrt(simulated.sizes["replica"] - 1) + 1e-9)
+    return float(deviations.max().to_dataarray().max())
 
 
 def made_up_corpus(count=400):

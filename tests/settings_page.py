@@ -12,11 +12,14 @@ from weightdecay.spec.numbers import Range
 from weightdecay.spec.perceptron import Perceptron
 from weightdecay.spec.scenario import Scenario
 from weightdecay.spec.schedule import Schedule
+from weightdecay.spec.output_weights import DrawnWeights
+from weightdecay.spec.spectrum import Spectrum
 from weightdecay.sweeps.config import Config
 from weightdecay.sweeps.kinds import KINDS
 
 PAGE = Path(__file__).parents[1] / "docs/settings.md"
 TABLES = {"config": Config, "range": Range, "schedule": Schedule, "scenario": Scenario, "dynamics": Dynamics}
+TABLES |= {"spectrum": Spectrum, "drawn_weights": DrawnWeights}
 TABLES |= {name: kind.spec for name, kind in KINDS.items() if name != "critical_decay"}
 
 

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from scipy.integrate import quad
 
 import weightdecay as wd
-from weightdecay.kernels import relu
-from weightdecay.kernels.lanes import splat, total
+from weightdecay.model.activations import relu
+from weightdecay.model.fields import SPARE
+from weightdecay.spec.activation import NAMES
 
 seeds = st.integers(0, 2**32)
 
@@ -48,34 +49,38 @@ def vectors_for(case, rng):
     return vectors
 
 
-@pytest.mark.parametrize("activation", oracle.ACTIVATIONS)
+MIXED = [("erf", "relu"), ("relu", "gelu"), ("tanh", "square"), ("linear", "erf")]
+
+
+@pytest.mark.parametrize(("activation", "teacher"), [*zip(NAMES, NAMES, strict=True), *MIXED])
 @pytest.mark.parametrize("case", ["general", "parallel", "nearly parallel", "in a plane"])
-@pytest.mark.parametrize("hidden_sigma2", [0, 0.3])
-def test_matches_gaussian_sampling(activation, case, hidden_sigma2):
-    rng, count = np.random.default_rng(1), 400_000
+@pytest.mark.parametrize(("hidden_sigma2", "dropout"), [(0, 0), (0.3, 0.25)])
+def test_matches_gaussian_sampling(activation, teacher, case, hidden_sigma2, dropout):
+    rng, count, h = np.random.default_rng(1), 200_000, oracle.ACTIVATIONS[teacher][0]
     vectors, v, u = vectors_for(case, rng), np.array([1.0, -0.6, 0.8]), np.array([1.3, 0.7])
     C, (g, slope) = vectors @ vectors.T, oracle.ACTIVATIONS[activation]
     scenario = wd.Scenario(
         K=3, M=2, eta=1.5, sigma2=0.2, hidden_sigma2=hidden_sigma2, eta_v=0.5, v0=v, v_teacher=u, batch=2,
-        activation=activation, Q0=C[:3, :3], R0=C[:3, 3:], T=C[3:, 3:],
+        activation=activation, teacher_activation=teacher, dropout=dropout, Q0=C[:3, :3], R0=C[:3, 3:], T=C[3:, 3:],
     )  # fmt: skip
     x, y = np.hsplit(rng.standard_normal((count, 6)) @ vectors.T, [3])
-    label = g(y + np.sqrt(hidden_sigma2) * rng.standard_normal(y.shape)) @ u + np.sqrt(0.2) * rng.standard_normal(count)
-    error = (label - g(x) @ v)[:, None]
-    step = (1.5 * v * slope(x) * error)[:, :, None]
+    label = h(y + np.sqrt(hidden_sigma2) * rng.standard_normal(y.shape)) @ u + np.sqrt(0.2) * rng.standard_normal(count)
+    kept = (rng.random(x.shape) >= dropout) / (1 - dropout)
+    error = (label - (kept * g(x)) @ v)[:, None]
+    step = (1.5 * v * kept * slope(x) * error)[:, :, None]
     samples = [
         step * x[:, None] + (step * x[:, None]).mT + step * step.mT / 2,
         step * y[:, None],
-        0.5 * g(x) * error,
-        (g(y) @ u - g(x) @ v) ** 2 / 2,
+        0.5 * kept * g(x) * error,
+        (h(y) @ u - g(x) @ v) ** 2 / 2,
     ]
     for exact, sample in zip([*drift_of(scenario), wd.integrate(scenario, [0]).eps_g.item()], samples, strict=True):
         assert (np.abs(exact - sample.mean(axis=0)) <= 4.5 * sample.std(axis=0) / np.sqrt(count) + 1e-12).all()
 
 
 @numba.njit
-def four_fields(r):
-    return total(relu._four_fields(*(splat(r[0]), splat(r[1]), splat(r[2]), splat(r[3]), splat(r[4]), splat(r[5])))) / 8
+def four_fields(tables):
+    return relu.four_fields(tables, 0, 1, 2, 3)
 
 
 def tallis_and_plackett(S):
@@ -101,13 +106,19 @@ def test_relu_four_field_average_matches_another_formula(seed, angle):
     vectors = np.random.default_rng(seed).standard_normal((4, 5))
     vectors[2:] = vectors[:2] + angle * vectors[2:]  # as when students near their teachers
     S = np.corrcoef(np.hstack([vectors, -vectors]))
-    assert four_fields(S[np.triu_indices(4, 1)]) == pytest.approx(tallis_and_plackett(S), abs=1e-9)
+    tables = np.array([*[S] * (SPARE + 1), np.sqrt(1 - S**2), np.pi - np.arccos(S)])
+    assert four_fields(tables) == pytest.approx(tallis_and_plackett(S), abs=1e-9)
 
 
 @pytest.mark.parametrize("distance", [1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 0])
-def test_relu_gradient_noise_vanishes_with_the_error(distance):
+@pytest.mark.parametrize("sharing", [False, True])
+def test_relu_gradient_noise_vanishes_with_the_error(distance, sharing):
     """⟨θ θ Δ²⟩ lies between 0 and ⟨Δ²⟩, although each of its terms stays near 1."""
     scenario = wd.Scenario(K=3, eta=1, activation="relu", start="near_teacher", start_scale=distance)
+    if sharing:  # two students make up one teacher
+        teachers = np.eye(2, 5)
+        students = [[0.5], [0.5], [1]] * teachers[[0, 0, 1]] + distance * np.random.default_rng(0).normal(size=(3, 5))
+        scenario = scenario.replace(M=2, Q0=students @ students.T, R0=students @ teachers.T)
     noise = (drift_of(scenario.replace(eta=2))[0] - 2 * drift_of(scenario)[0]) / 2
     square = 2 * wd.integrate(scenario, [0]).eps_g.item()
     assert noise.min() > 0.01 * square - 2e-14

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from weightdecay.kernels import elementary, sampling
-from weightdecay.kernels.lanes import WIDTH, load, store
+from weightdecay.compiled import elementary, sampling
+from weightdecay.compiled.lanes import WIDTH, load, store
 
 COUNT = 40_000
 rng = np.random.default_rng(0)

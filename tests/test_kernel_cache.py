@@ -8,8 +8,8 @@ import threading
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from weightdecay.kernels import cache
-from weightdecay.kernels.jit import kernel
+from weightdecay.compiled import cache
+from weightdecay.compiled.jit import kernel
 from weightdecay.parallel import serial_blas
 from weightdecay.provenance.imports import PACKAGE
 

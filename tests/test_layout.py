@@ -4,7 +4,7 @@ import pytest
 
 from weightdecay.provenance.imports import PACKAGE, closure
 
-SOLVERS = {"kernels", "committee", "perceptron", "nettalk"}
+SOLVERS = {"compiled", "model", "kernels", "committee", "perceptron", "nettalk"}
 
 
 def reached_from(folder):
@@ -12,14 +12,27 @@ def reached_from(folder):
     return {path.relative_to(PACKAGE).parts[0] for path in closure(*modules)}
 
 
-@pytest.mark.parametrize("folder", ["spec", "kernels"])
+@pytest.mark.parametrize("folder", ["spec", "compiled"])
 def test_the_foundations_import_nothing_else(folder):
     assert reached_from(folder) <= {folder, "provenance", "atomic.py"}
 
 
+def test_the_model_knows_no_solver():
+    assert reached_from("model") <= {"model", "spec", "compiled", "parallel.py", "atomic.py", "provenance"}
+
+
 @pytest.mark.parametrize("folder", ["committee", "perceptron", "nettalk"])
 def test_the_science_knows_nothing_of_sweeps_or_figures(folder):
-    assert reached_from(folder) <= {folder, "spec", "kernels", "parallel.py", "atomic.py", "provenance"}
+    assert reached_from(folder) <= {
+        folder,
+        "spec",
+        "compiled",
+        "model",
+        "kernels",
+        "parallel.py",
+        "atomic.py",
+        "provenance",
+    }
 
 
 @pytest.mark.parametrize("folder", ["figures", "claims", "sweeps", "jobs"])

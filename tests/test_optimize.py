@@ -56,7 +56,7 @@ def test_adjoint_matches_finite_differences(K, M, activation, controls, everythi
 
 
 def test_adjoint_holds_across_a_long_plateau_and_many_tapes(monkeypatch):
-    monkeypatch.setattr(ode, "_TAPE_STEPS", 50)
+    monkeypatch.setattr(ode, "_TAPE_BYTES", 100_000)
     final_error = FinalError(Optimize(**FIG5.given(), alpha_end=600, intervals=3, rtol=1e-10))
     values = np.array([[0.01, 0.004, 0.001]])
     differences = [(final_error(values + move)[0] - final_error(values - move)[0]) / 2e-6 for move in 1e-6 * np.eye(3)]

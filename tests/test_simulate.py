@@ -2,7 +2,7 @@ import numpy as np
 import oracle
 import pytest
 import xarray as xr
-from cases import fig1
+from cases import BASE, fig1, worst_deviation
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -11,7 +11,6 @@ import weightdecay as wd
 from weightdecay.committee import monte_carlo
 from weightdecay.parallel import thread_map
 
-BASE = wd.Scenario(K=2, M=2, eta=1.0, Q0=[[0.5, 0.1], [0.1, 0.3]], R0=[[0.3, 0.05], [0.0, 0.25]])
 METHODS = ["overlaps", "weights"]
 
 
@@ -20,7 +19,7 @@ def numpy_sgd(scenario, N, steps, replicas, train_size=None):
     rng, (Q, R, T), K = np.random.default_rng(7), scenario.overlaps(), scenario.K
     g, slope = oracle.ACTIVATIONS[scenario.activation]
     vectors = np.linalg.cholesky(np.block([[Q, R], [R.T, T]])) @ np.eye(len(Q) + len(T), N)
-    J, B, v = np.tile(vectors[:K], (replicas, 1, 1)), vectors[K:], np.full((replicas, K), scenario.v0)
+    J, B, v = np.tile(vectors[:K], (replicas, 1, 1)), vectors[K:], np.full((replicas, K), scenario.output_weights()[0])
 
     def examples(count):
         inputs = rng.standard_normal((replicas, count, N))
@@ -106,16 +105,8 @@ def test_each_setting_agrees_with_the_ode_and_would_not_if_it_were_dropped(metho
     without = BASE.replace(**common)
     scenario = without.replace(**setting)
     simulated = wd.simulate(scenario, [1, 4], N=50_000 if method == "overlaps" else 700, replicas=32, method=method)
-
-    def worst_deviation(theory):
-        """In standard errors."""
-        return max(
-            float((abs(values.mean("replica") - theory[name]) / (values.std("replica") / np.sqrt(31) + 1e-9)).max())
-            for name, values in simulated[["eps_g", "Q", "R", "v"]].items()
-        )
-
-    assert worst_deviation(wd.integrate(scenario, [1, 4])) < 4.5
-    assert worst_deviation(wd.integrate(without, [1, 4])) > 9
+    assert worst_deviation(simulated, wd.integrate(scenario, [1, 4])) < 4.5
+    assert worst_deviation(simulated, wd.integrate(without, [1, 4])) > 9
 
 
 @pytest.mark.parametrize(

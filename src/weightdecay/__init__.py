@@ -8,13 +8,17 @@ from .version import __version__
 if TYPE_CHECKING:
     from . import perceptron
     from .api import branch, critical_decay, fixed_point, integrate, optimize, run, simulate, small_eta
+    from .committee.equations import Equations
     from .figures.plot import plot
+    from .spec.activation import Activation
     from .spec.run import Status
     from .spec.scenario import Scenario
     from .spec.schedule import Schedule
     from .spec.settings import SettingsError
 
 __all__ = [
+    "Activation",
+    "Equations",
     "Scenario",
     "Schedule",
     "SettingsError",
@@ -33,6 +37,8 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Activation": ".spec.activation",
+    "Equations": ".committee.equations",
     "Scenario": ".spec.scenario",
     "Schedule": ".spec.schedule",
     "SettingsError": ".spec.settings",

@@ -8,44 +8,13 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from ..parallel import checkpoint
-from ..spec.dynamics import Ode
 from ..spec.run import Result
 from ..spec.stationary import Stationary
+from .equations import Equations
 from .flow import Flow, Modes, specialization
-from .layout import rates_of
-from .ode import Integrator
 
 _STEP = 1e-5  # of the central differences
 _NUDGE = 1e-3
-
-
-class Equations:
-    def __init__(self, run: Ode) -> None:
-        self.integrator, self.rates, K, P = Integrator(run), rates_of(run), run.K, run.K + run.teachers
-        rows, columns = np.triu_indices(K, m=P)
-        self.labels: list[tuple[Hashable, tuple[int, ...]]] = [
-            (("Q", i == k), (i, k)) if k < K else (("R", k), (i,))
-            for i, k in zip(rows.tolist(), columns.tolist(), strict=True)
-        ]
-        if run.eta_v or run.gamma_v:
-            rows, columns = np.append(rows, [K] * K), np.append(columns, range(K))
-            self.labels += [("v", (i,)) for i in range(K)]
-        self.rows, self.columns, self.in_Q = rows, columns, (rows < K) & (columns < K)
-        self.start = self.integrator.start[rows, columns]
-
-    def _states(self, x: np.ndarray) -> np.ndarray:
-        x = np.atleast_2d(x)
-        states = np.repeat(self.integrator.start[None], len(x), axis=0)
-        states[:, self.rows, self.columns] = x
-        states[:, self.columns[self.in_Q], self.rows[self.in_Q]] = x[:, self.in_Q]
-        return states
-
-    def drift(self, x: np.ndarray) -> np.ndarray:
-        return self.integrator.drifts(self.rates, 0, self._states(x))[:, self.rows, self.columns].reshape(x.shape)
-
-    def read(self, x: np.ndarray) -> Result:
-        read = self.integrator.read(self._states(x))
-        return {name: values if name == "T" or x.ndim > 1 else values[0] for name, values in read.items()}
 
 
 class Full(Flow):

@@ -1,44 +1,21 @@
 """Finite-N simulations, in blocks: eight replicas of the chain, or one of literal SGD."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ..compiled.lanes import WIDTH, aligned_empty, aligned_zeros, padded
 from ..kernels import sgd
-from ..kernels.fields import allocate_fields
-from ..kernels.lanes import WIDTH, aligned_empty, aligned_zeros, padded
+from ..model.layout import divergence_limit, rates_of
+from ..model.learner import Learner
+from ..model.reading import current_task, overlaps_in, read_records, with_task_errors
+from ..model.start import shells_of
+from ..model.training import Training
 from ..parallel import checkpoint, thread_map
 from ..spec.monte_carlo import MonteCarlo
 from ..spec.run import Result, Status
-from ..spec.starts import square_root
-from .layout import model_of, rates_of, read_states
 
 _SLICE_SECONDS = 0.1
-
-
-def _in_lanes(run: MonteCarlo, vectors: np.ndarray) -> np.ndarray:
-    count, length = vectors.shape
-    if run.method == "overlaps":
-        lanes = aligned_empty(count, length, WIDTH)
-        lanes[:] = vectors[..., None]
-        return lanes
-    lanes = aligned_zeros(count, padded(length))
-    lanes[:, :length] = vectors
-    return lanes.reshape(count, -1, WIDTH)
-
-
-def _start_vectors(run: MonteCarlo) -> tuple[np.ndarray, np.ndarray]:
-    """Students and teachers with the scenario's overlaps, in the method's coordinates."""
-    Q, R, T = run.overlaps()
-    K, M = R.shape
-    teachers = square_root(T)
-    inside = R @ np.linalg.pinv(teachers)
-    students = np.hstack([inside, square_root(Q - inside @ inside.T)])
-    if run.method == "overlaps":
-        return np.pad(students, [(0, 0), (0, run.coordinates() - K - M)]), teachers
-    # A random orientation keeps the weights dense, which matters for ±1 inputs.
-    frame = np.linalg.qr(np.random.default_rng(run.seed).standard_normal((run.N, K + M))).Q.T
-    return students @ frame, teachers @ frame[:M]
 
 
 def _slices(count: int, most: int) -> Iterator[tuple[int, int]]:
@@ -49,103 +26,93 @@ def _slices(count: int, most: int) -> Iterator[tuple[int, int]]:
 
 class Simulation:
     def __init__(self, run: MonteCarlo) -> None:
-        self.run, self.model, self.rates = run, model_of(run), rates_of(run)
-        self.students, teachers = (_in_lanes(run, vectors) for vectors in _start_vectors(run))
-        inputs = sgd.CHAIN if run.method == "overlaps" else {"gaussian": sgd.GAUSSIAN, "binary": sgd.BINARY}[run.inputs]
-        last_row = 1.0 * (np.arange(WIDTH) <= (run.N - 1) % WIDTH)
-        self.task = sgd.Task(
-            run.N,
-            inputs,
-            run.train_size or 0,
-            teachers,
-            np.full(run.teachers, run.v_teacher),
-            np.linalg.pinv(run.overlaps().T, hermitian=True),
-            last_row,
-        )
+        self.run, self.training, self.rates = run, Training(run), rates_of(run)
+        C, networks = shells_of(run).overlaps.sum(axis=2), self.training.networks
+        self.T, self.start = C[run.K :, run.K :], self.training.start(run)
+        if not self.training.path:
+            networks.check_reach(C.diagonal()[: run.K].max(), self.T.diagonal().max())
+        sizes = np.concatenate([C.diagonal(), *map(np.square, run.output_weights())])
+        self.limit = divergence_limit(run, networks.student.traits.divergence_limit, sizes)
         self.record_at = np.rint(np.array(run.times()) * run.N).astype(np.int64)
         self.slice_examples = max(int(_SLICE_SECONDS / run.seconds_per_example()), 1)
 
-    def _replicas(self, block: int) -> sgd.Replicas:
+    def _own_run(self, replica: int) -> MonteCarlo:
+        seed = np.random.SeedSequence(self.run.start_seed, spawn_key=[replica]).generate_state(1, np.uint64)[0]
+        return self.run.replace(start_seed=int(seed) >> 1)
+
+    def _learner(self, block: int) -> Learner:
         """Blocks are always whole, so a replica never depends on how many were asked for."""
-        run, D, words = self.run, self.students.shape[1], aligned_empty(9, WIDTH, dtype=np.uint64)
-        seeds = np.random.SeedSequence(run.seed, spawn_key=[block])
-        words[:5] = seeds.generate_state(5 * WIDTH, np.uint64).reshape(5, WIDTH)
-        replicas = sgd.Replicas(
-            J=aligned_zeros(run.rows(), D, WIDTH),
-            v=aligned_zeros(run.rows(), WIDTH),
-            example=aligned_empty(D + run.teachers + 2, WIDTH),
-            training_set=aligned_empty(run.stored_examples(), D + 1, WIDTH),
-            R=aligned_empty(run.K, run.teachers, WIDTH),
-            units=aligned_empty(run.K, 2, WIDTH),
-            stream=words[:4],
-            set_key=words[4],
-            example_stream=words[5:],
-            escape_alpha=np.full(WIDTH, np.inf),
-            largest=np.zeros(WIDTH),
-        )
-        replicas.J[: run.K], replicas.v[: run.K] = self.students, np.reshape(run.v0, (-1, 1))
-        for first, stop in _slices(run.stored_examples(), self.slice_examples):
-            sgd.fill_training_set(self.model, self.task, replicas, first, stop)
-        return replicas
+        run, size, runs, starts = self.run, self.run.block_size(), [self.run], [self.start]
+        if run.start_per_replica:
+            runs = [self._own_run(block * size + lane) for lane in range(size)]
+            starts = [self.training.start(own) for own in runs]
+        outputs = [np.concatenate(own.output_weights()[::-1]) for own in runs]
+        learner = self.training.learner(starts, outputs, np.random.SeedSequence(run.seed, spawn_key=[block]))
+        for first, stop in _slices(self.training.stored, self.slice_examples):
+            sgd.fill_training_set(learner, first, stop)
+        return learner
 
-    def _training_error(self, replicas: sgd.Replicas) -> np.ndarray:
+    def _mean_error(self, add: Callable[..., None], count: int, learner: Learner, task: int) -> float:
+        """Over `count` examples. Only literal SGD has any."""
+        learner.gains[: learner.M] = (np.arange(learner.M) // self.run.teachers == task)[:, None]
         errors = np.zeros(WIDTH)
-        for first, stop in _slices(self.task.train_size, self.slice_examples):
-            sgd.add_training_error(self.model, self.task, replicas, first, stop, errors)
-        return errors / self.task.train_size
+        for first, stop in _slices(count, self.slice_examples):
+            add(learner, first, stop, errors)
+        return float(errors[0] / count)
 
-    def run_block(self, block: int) -> Iterator[Result]:
-        """The results of each of the block's replicas."""
-        run, record_at, replicas = self.run, self.record_at, self._replicas(block)
-        K, P, slice_steps = run.K, run.K + run.teachers, max(self.slice_examples // run.batch, 1)
-        states, eps_train = aligned_zeros(len(record_at) + 1, K + 1, P, WIDTH), np.zeros((len(record_at), WIDTH))
-        step = 0
-        for pause in np.unique(record_at) if run.train_size else record_at[-1:]:
+    def run_block(self, block: int, share: float) -> Iterator[Result]:
+        """The results of each of the block's replicas. `share` is the block's part of the progress."""
+        run, record_at, learner = self.run, self.record_at, self._learner(block)
+        K, P, data_size, times = run.K, run.K + learner.M, len(learner.inputs.data), record_at / run.N
+        observer = sgd.Observer(
+            run.escape_gap, self.limit, np.linalg.pinv(self.T, hermitian=True),
+            aligned_empty(P * bool(run.spectrum), *learner.vectors.shape[1:]), aligned_empty(K, learner.M, WIDTH),
+            np.full(WIDTH, np.inf), np.zeros(WIDTH),
+        )  # fmt: skip
+        records, step = aligned_zeros(len(record_at) + 1, P + 1, P, WIDTH), 0
+        eps_train, on_data = np.zeros(len(record_at)), np.zeros((run.task_count, len(record_at)))
+        for pause in np.unique(record_at) if run.train_size or data_size else record_at[-1:]:
             while step <= pause:
-                stop = min(step + slice_steps, int(pause) + 1)
+                stop = min(step + max(self.slice_examples // run.batch, 1), int(pause) + 1)
                 first, last = np.searchsorted(record_at, [step, stop])
-                sgd.train(
-                    self.model,
-                    self.task,
-                    self.rates,
-                    replicas,
-                    step,
-                    stop,
-                    record_at[first:last],
-                    states[first : last + 1],
-                )
-                checkpoint((stop - step) / (record_at[-1] + 1) / run.threads())
+                sgd.train(learner, observer, self.rates, step, stop, record_at[first:last], records[first : last + 1])
+                checkpoint(share * (stop - step) / (record_at[-1] + 1))
                 step = stop
+            for task in range(run.task_count if data_size else 0):
+                on_data[task, first:last] = self._mean_error(sgd.add_data_error, data_size, learner, task)
             if run.train_size:
-                eps_train[first:last] = self._training_error(replicas)
+                task = int(current_task(run, times[first]))
+                eps_train[first:last] = self._mean_error(sgd.add_training_error, run.train_size, learner, task)
 
-        clean = allocate_fields(K, run.overlaps().T, 0.0)
+        networks = self.training.networks
+        fields, reach = networks.fields(K, P, P), np.inf if data_size else networks.reach(0)
         for lane in range(run.block_size()):
-            own = np.zeros((len(record_at), K + 1, padded(P)))
-            own[..., :P] = states[:-1, ..., lane]
+            own = np.zeros((len(record_at), P + 1, padded(P)))
+            own[..., :P] = records[:-1, ..., lane]
             diverged = np.logical_or.accumulate(np.isnan(own[:, 0, 0]))
-            own[diverged] = eps_train[diverged, lane] = np.nan
-            escape_alpha = replicas.escape_alpha[lane] if np.isfinite(replicas.escape_alpha[lane]) else np.nan
+            failed = diverged | np.logical_or.accumulate(own.diagonal(0, 1, 2)[:, :K].max(axis=1) > reach)
+            own[failed] = eps_train[failed] = on_data[:, failed] = np.nan
+            on_examples = with_task_errors(run, on_data, times) | overlaps_in(K, own)
             yield {
-                **read_states(run, self.model, clean, own),
-                "escape_alpha": escape_alpha,
-                "eps_train": eps_train[:, lane],
+                **(on_examples if data_size else read_records(run, fields, own, times)),
+                "escape_alpha": observer.escape_alpha[lane] if np.isfinite(observer.escape_alpha[lane]) else np.nan,
+                "eps_train": eps_train,
+                "status": Status.DIVERGED if diverged[-1] else Status.UNRESOLVED if failed[-1] else Status.SUCCESS,
             }
 
 
 def solve(run: MonteCarlo, replicas: range | None = None) -> Result:
     """All the replicas, or a range of them that starts with a block."""
     simulation, replicas, size = Simulation(run), replicas or range(run.replicas), run.block_size()
-    shapes = {name: shape[1:] for name, shape in run.shapes().items() if name not in ("T", "status")}
+    shapes = {name: shape[1:] for name, shape in run.shapes().items() if name != "T"}
     result: Result = {name: np.empty((len(replicas), *shape)) for name, shape in shapes.items()}
+    firsts = range(0, len(replicas), size)
 
     def fill(first: int) -> None:
-        for row, values in zip(
-            range(first, len(replicas)), simulation.run_block(replicas[first] // size), strict=False
-        ):
+        block = simulation.run_block(replicas[first] // size, 1 / len(firsts))
+        for row, values in zip(range(first, len(replicas)), block, strict=False):
             for name, array in result.items():
                 array[row] = values[name]
 
-    thread_map(fill, range(0, len(replicas), size))
-    status = Status.DIVERGED if np.isnan(result["eps_g"]).any() else Status.SUCCESS
-    return {**result, "T": run.overlaps().T, "status": status}
+    thread_map(fill, firsts)
+    return {**result, "T": simulation.T}

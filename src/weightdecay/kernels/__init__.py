@@ -1,1 +1,1 @@
-"""Compiled loops. Arrays go in and are filled; nothing here allocates or validates."""
+"""The compiled loops of the solvers. Arrays go in and are filled; nothing here allocates or validates."""

@@ -5,9 +5,9 @@ An input is the list of the rows of `W1` that it switches on, so the first layer
 
 from typing import NamedTuple
 
-from .elementary import exp
-from .jit import inline, kernel, subroutine
-from .lanes import WIDTH, Array, Lanes, add_to, load, minimum, splat, store, total
+from ..compiled.elementary import exp
+from ..compiled.jit import inline, kernel, subroutine
+from ..compiled.lanes import WIDTH, Array, Lanes, add_to, load, minimum, splat, store, total
 
 OUTPUT_WIDTH = 4 * WIDTH
 _DRIFT = 1e-100  # keeps idle weights and their momentum from decaying into slow subnormal numbers

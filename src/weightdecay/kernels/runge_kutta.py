@@ -12,13 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .drift import Workspace, drift, fastest_rate
-from .error import generalization_error
-from .escape import specialization
-from .fields import Fields
-from .jit import inline, kernel, subroutine
-from .lanes import WIDTH, Array, Lanes, fabs, first_lane, load, maximum, splat, store, total
-from .model import Model, Rates, rates_at
+from ..compiled.hooks import reference
+from ..compiled.jit import inline, kernel, subroutine
+from ..compiled.lanes import WIDTH, Array, Lanes, copy, fabs, first_lane, load, maximum, splat, store, total
+from ..model.escape import specialization
+from ..model.fields import generalization_error
+from ..model.records import record
+from ..model.system import Rates, System, drift, fastest_rate, gather, set_rates
+from . import gaps
+from .gaps import Watch
 
 STAGES = 7
 NODES = np.array([0, 2 / 9, 1 / 3, 5 / 9, 2 / 3, 1, 1])
@@ -40,185 +42,200 @@ _STABLE = 5.4  # the stability region ends at 5.7
 _QUIET = 0.03  # tolerances a step: slow enough to be worth a test for stability
 _ROUNDING = 2e-14  # no tolerance is set below this
 
-FINISHED, PAUSED, QUIET, DIVERGED = range(4)
+_GAP_CHANGE = 0.25  # the most in one step; it keeps the logarithm of a small gap to 1e-7
+
+FINISHED, PAUSED, QUIET, NEAR_SYMMETRY, DIVERGED, TOO_LARGE = range(6)
 
 PROGRESS = np.dtype(
     [
+        ("rtol", "f8"),
+        ("escape_gap", "f8"),
+        ("divergence_limit", "f8"),
+        ("reach", "f8"),  # the largest Q_ii that the averages can take
+        ("quiet_from", "f8"),  # from this α on, report QUIET ...
+        ("quiet_below", "f8"),  # ... when a step moves less than this many tolerances
         ("alpha", "f8"),
         ("step", "f8"),  # the next one to try
+        ("escape_alpha", "f8"),
         ("last_step", "f8"),
+        ("tolerance", "f8"),  # on the state
+        ("stable_step", "f8"),
         ("segment", "i8"),
         ("recorded", "i8"),  # outputs written so far
         ("taped", "i8"),  # steps taken in the last call
-        ("escape_alpha", "f8"),
-        ("tolerance", "f8"),  # on the state, at the last step
-        ("quiet_from", "f8"),  # from this α on, report QUIET ...
-        ("quiet_below", "f8"),  # ... when a step moves less than this many tolerances
     ]
 )
 
 
 class Stepper(NamedTuple):
-    states: Array  # (STAGES + 1, K + 1, width): the start, the stages, and one for interpolation
-    drifts: Array  # (STAGES, K + 1, width)
+    states: Array  # (STAGES + 1, state): the start, the stages, and one for interpolation
+    drifts: Array  # (STAGES, state)
     weights: Array  # (STAGES,)
+    mode: Array  # (2, rows): see `fastest_rate`
     R: Array  # (K, M, WIDTH)
     T_inverse: Array
+    progress: Array  # (1,) of PROGRESS
 
 
 class Tape(NamedTuple):
     """Room for the steps of one call, which the adjoint retraces."""
 
-    states: Array  # (steps, STAGES - 1, K + 1, width): the last stage is the next step's first
+    states: Array  # (steps, STAGES - 1, state): the last stage is the next step's first
     times: Array  # (steps, 3): α, the step and the segment
 
 
 @inline
-def _weighted(drifts: Array, weights: Array, count: int, i: int, b: int) -> Lanes:
-    result = weights[0] * load(drifts, (0, i, b))
+def _weighted(drifts: Array, weights: Array, count: int, flat: int) -> Lanes:
+    result = weights[0] * load(drifts, (0, flat))
     for stage in range(1, count):
-        result += weights[stage] * load(drifts, (stage, i, b))
+        result += weights[stage] * load(drifts, (stage, flat))
     return result
 
 
 @inline
 def combine(start: Array, step: float, drifts: Array, weights: Array, count: int, out: Array) -> None:
     """out = start + step × Σ weights[j] drifts[j], over the first `count` stages."""
-    for i in range(len(out)):
-        for b in range(0, out.shape[1], WIDTH):
-            store(out, (i, b), load(start, (i, b)) + step * _weighted(drifts, weights, count, i, b))
-
-
-@inline
-def _copy(source: Array, out: Array) -> None:
-    for i in range(len(out)):
-        for b in range(0, out.shape[1], WIDTH):
-            store(out, (i, b), load(source, (i, b)))
+    for flat in range(0, len(out), WIDTH):
+        store(out, flat, load(start, flat) + step * _weighted(drifts, weights, count, flat))
 
 
 @subroutine
-def _run_stages(
-    model: Model, work: Workspace, rates: Rates, stepper: Stepper,
-    segment: int, alpha: float, step: float, first: int, stop: int,
-) -> None:  # fmt: skip
-    """Fill the states and drifts of stages `first` to `stop` - 1, from those before."""
-    states, drifts = stepper.states, stepper.drifts
-    for stage in range(first, stop):
+def _run_stages(system: System, rates: Rates, stepper: Stepper, step: float, stages: range) -> None:
+    """Fill the states and drifts of some stages, from those before."""
+    states, drifts, now = stepper.states, stepper.drifts, stepper.progress[0]
+    for stage in stages:
         if stage > 0:
             combine(states[0], step, drifts, TABLEAU[stage], stage, states[stage])
-        drift(model, work, rates_at(rates, segment, alpha + NODES[stage] * step), states[stage], drifts[stage])
+        alpha = system.clock[0].alpha = now.alpha + NODES[stage] * step
+        set_rates(rates, now.segment, alpha, system.rates)
+        drift(system, states[stage], drifts[stage])
 
 
 @inline
-def _size(stepper: Stepper, weights: Array) -> float:
-    """The 2-norm of Σ weights[j] drifts[j], with each entry relative to the state's where above 1."""
-    square = splat(0.0)
-    for i in range(stepper.states.shape[1]):
-        for b in range(0, stepper.states.shape[2], WIDTH):
-            entry = _weighted(stepper.drifts, weights, STAGES, i, b)
-            entry /= maximum(fabs(load(stepper.states, (0, i, b))), 1.0)
-            square += entry * entry
-    return np.sqrt(total(square))
+def _sizes(stepper: Stepper) -> tuple[float, float]:
+    """The 2-norms of a step's error and of the step itself, over its length. Entries above 1 count relatively."""
+    error = movement = splat(0.0)
+    for flat in range(0, stepper.states.shape[1], WIDTH):
+        per_size = 1.0 / maximum(fabs(load(stepper.states, (0, flat))), 1.0)
+        entry = _weighted(stepper.drifts, _ERROR, STAGES, flat) * per_size
+        error += entry * entry
+        entry = _weighted(stepper.drifts, TABLEAU[STAGES - 1], STAGES - 1, flat) * per_size
+        movement += entry * entry
+    return np.sqrt(total(error)), np.sqrt(total(movement))
 
 
 @subroutine
-def _interpolate(stepper: Stepper, step: float, fraction: float, out: Array) -> None:
+def _look_ahead(system: System, stepper: Stepper) -> None:
+    """Set the limits on the next step, from the state whose drift was last taken."""
+    now = stepper.progress[0]
+    now.stable_step = _STABLE / fastest_rate(system, stepper.mode)
+    # ε_g is linear in the state as it nears zero, so the tolerance has to shrink with it.
+    now.tolerance = now.rtol * min(generalization_error(system.fields), 0.1) + _ROUNDING
+
+
+@subroutine
+def _interpolate(stepper: Stepper, step: float, fraction: float) -> None:
+    """Into states[STAGES]."""
     for stage in range(STAGES):
         whole, first, last = TABLEAU[STAGES - 1, stage], stage == 0, stage == STAGES - 1
         inner = 2 * whole - first - last + (1 - fraction) * _DENSE[stage]
         stepper.weights[stage] = fraction * (whole + (1 - fraction) * (first - whole + fraction * inner))
-    combine(stepper.states[0], step, stepper.drifts, stepper.weights, len(stepper.weights), out)
-
-
-@inline
-def _escaped(model: Model, stepper: Stepper, state: Array) -> bool:
-    for i in range(model.K):
-        for n in range(model.M):
-            store(stepper.R, (i, n), state[i, model.K + n])
-    return first_lane(specialization(stepper.R, stepper.T_inverse)) >= model.escape_gap
+    combine(stepper.states[0], step, stepper.drifts, stepper.weights, len(stepper.weights), stepper.states[STAGES])
 
 
 @subroutine
-def _escape_fraction(model: Model, stepper: Stepper, step: float) -> float:
+def _escaped(system: System, stepper: Stepper) -> bool:
+    """The state that was last gathered."""
+    K, M, _ = stepper.R.shape
+    for i in range(K):
+        for n in range(M):
+            store(stepper.R, (i, n), system.fields.C[i, K + n])
+    return first_lane(specialization(stepper.R, stepper.T_inverse)) >= stepper.progress[0].escape_gap
+
+
+@subroutine
+def _escape_fraction(system: System, stepper: Stepper, step: float) -> float:
     """Bisect the step in which the students escape."""
-    if _escaped(model, stepper, stepper.states[0]):
-        return 0.0
-    fraction, trial = 0.5, stepper.states[STAGES]
+    fraction = 0.5
     for level in range(2, 42):
-        _interpolate(stepper, step, fraction, trial)
-        fraction += -(0.5**level) if _escaped(model, stepper, trial) else 0.5**level
+        _interpolate(stepper, step, fraction)
+        gather(system, stepper.states[STAGES])
+        fraction += -(0.5**level) if _escaped(system, stepper) else 0.5**level
     return fraction
 
 
+@subroutine
+def _failure(system: System, now: np.void) -> int:
+    """Of the state that was last gathered: DIVERGED, TOO_LARGE, or else 0."""
+    failure, C = 0, system.fields.C
+    for i in range(system.fields.K):
+        if not max(C[i, i], system.scalars[0, i] ** 2) <= now["divergence_limit"]:
+            return DIVERGED
+        failure = TOO_LARGE if C[i, i] > now["reach"] else failure
+    return failure
+
+
 @inline
-def _diverged(model: Model, state: Array) -> bool:
-    for i in range(model.K):  # noqa: SIM110 (numba has no generators)
-        if not max(state[i, i], state[model.K, i] ** 2) <= model.divergence_limit:
-            return True
-    return False
-
-
-@kernel
-def advance(
-    model: Model, work: Workspace, clean: Fields, rates: Rates, stepper: Stepper,
-    rtol: float, progress: Array, times: Array, outputs: Array, tape: Tape, steps: int,
-) -> int:  # fmt: skip
-    """Take stepper.states[0] towards times[-1], for at most `steps` steps. Call again to go on.
-
-    progress: (1,) of PROGRESS. outputs: (len(times), K + 1, width). The tape may be empty.
-    """
-    now, states = progress[0], stepper.states
-    start, end = states[0], states[STAGES - 1]
-    first_stage = now.taped = 0
+def _advance(
+    system: System, rates: Rates, stepper: Stepper, watch: Watch, times: Array, records: Array, tape: Tape, steps: int
+) -> int:
+    now, states, K = stepper.progress[0], stepper.states, system.fields.K
+    start, end, size = states[0], states[STAGES - 1], states.shape[1]
+    fresh, now.taped = True, 0
     while now.taped < steps:
         if now.alpha >= rates.edges[now.segment + 1] and now.alpha < times[-1]:
             now.segment += 1
-            first_stage = 0  # the rates may jump here
-        if first_stage == 0:
-            _run_stages(model, work, rates, stepper, now.segment, now.alpha, 0.0, first_stage, first_stage + 1)
-            first_stage = 1
-        # ε_g is linear in the state as it nears zero, so the tolerance has to shrink with it.
-        now.tolerance = rtol * min(generalization_error(model, clean, start), 0.1) + _ROUNDING
-        stop = min(rates.edges[now.segment + 1], times[-1])
-        step = min(now.step, _STABLE / fastest_rate(model, work, rates_at(rates, now.segment, now.alpha)))
+            fresh = True  # the rates may jump here
+        if fresh:
+            _run_stages(system, rates, stepper, 0.0, range(1))
+            _look_ahead(system, stepper)
+            gaps.measure(system.fields.C, K, watch.gaps[0])
+            if now.alpha == 0.0 and _escaped(system, stepper):
+                now.escape_alpha = 0.0
+            fresh = False
+        stop, step = min(rates.edges[now.segment + 1], times[-1]), min(now.step, now.stable_step)
         reached = stop if now.alpha + 1.01 * step >= stop else now.alpha + step
         step = reached - now.alpha
 
-        _run_stages(model, work, rates, stepper, now.segment, now.alpha, step, first_stage, len(NODES))
-        error = step * _size(stepper, _ERROR) / now.tolerance
+        _run_stages(system, rates, stepper, step, range(1, STAGES))
+        error, movement = _sizes(stepper)
+        error, movement = step * error / now.tolerance, step * movement / now.tolerance
+        gaps.measure(system.fields.C, K, watch.gaps[1])
+        # A gap that closes in a finite time would stop the run, so its limit on the step has a floor.
+        pace = min(gaps.largest_change(watch, K) / _GAP_CHANGE, 50 * step / now.stable_step)
+        error += pace**5
         if not error <= 1.0:
             now.step = step * (max(0.85 * error**-0.2, 0.1) if error < np.inf else 0.1)
             if not now.alpha + now.step > now.alpha + 1e-200:
                 return DIVERGED
-            first_stage = 0  # `fastest_rate` needs the start's averages back
             continue
 
+        failure = _failure(system, now)
+        _look_ahead(system, stepper)
+        if np.isnan(now.escape_alpha) and not failure and _escaped(system, stepper):
+            now.escape_alpha = now.alpha + step * _escape_fraction(system, stepper, step)
         while now.recorded < len(times) and times[now.recorded] <= reached:
-            fraction = (times[now.recorded] - now.alpha) / step if step > 0.0 else 0.0
-            _interpolate(stepper, step, fraction, outputs[now.recorded])
-            if _diverged(model, outputs[now.recorded]):
-                return DIVERGED
+            _interpolate(stepper, step, (times[now.recorded] - now.alpha) / step if step > 0.0 else 0.0)
+            record(system, states[STAGES], records[now.recorded])
+            if failure and _failure(system, now):
+                break
             now.recorded += 1
-        if np.isnan(now.escape_alpha) and (
-            _escaped(model, stepper, end) or (now.alpha == 0.0 and _escaped(model, stepper, start))
-        ):
-            now.escape_alpha = now.alpha + step * _escape_fraction(model, stepper, step)
-        if _diverged(model, end):
-            return DIVERGED
+        if failure:
+            return failure
         if len(tape.states) > 0:
-            for stage in range(STAGES - 1):
-                _copy(states[stage], tape.states[now.taped, stage])
+            copy(states, tape.states[now.taped], (STAGES - 1) * size)
             tape.times[now.taped, 0], tape.times[now.taped, 1], tape.times[now.taped, 2] = now.alpha, step, now.segment
 
-        movement = step * _size(stepper, TABLEAU[STAGES - 1]) / now.tolerance
         if now.alpha == now.quiet_from or (now.alpha > now.quiet_from and movement > 100.0):
             now.quiet_below = _QUIET
-        _copy(end, start)
-        _copy(stepper.drifts[STAGES - 1], stepper.drifts[0])
+        copy(end, start, size)
+        copy(stepper.drifts[STAGES - 1], stepper.drifts, size)
         now.alpha, now.last_step = reached, step
         now.taped += 1
         proposal = step * min(0.85 * error**-0.2, 5.0)
         now.step = max(proposal, now.step) if reached == stop else proposal
+        if gaps.accept(watch, start):
+            return NEAR_SYMMETRY
         if now.recorded == len(times):
             return FINISHED
         if movement < now.quiet_below and reached < stop:
@@ -227,7 +244,13 @@ def advance(
 
 
 @kernel
-def drifts_at(model: Model, work: Workspace, rates: Rates, segment: int, states: Array, out: Array) -> None:
-    """The drift of each state at the start of a segment. states, out: (count, K + 1, width)."""
-    for n in range(len(states)):
-        drift(model, work, rates_at(rates, segment, rates.edges[segment]), states[n], out[n])
+def advance(
+    system: System, rates: Rates, stepper: Stepper, watch: Watch, times: Array, records: Array, tape: Tape, steps: int
+) -> int:
+    """Take stepper.states[0] towards times[-1], for at most `steps` steps. Call again to go on.
+
+    records: (len(times), P + 1, width). The tape may be empty.
+    """
+    return _advance(
+        reference(system), reference(rates), reference(stepper), reference(watch), times, records, tape, steps
+    )

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..compiled.lanes import aligned_zeros, padded
 from ..kernels.backprop import OUTPUT_WIDTH, Network, Words, learn_words, respond
-from ..kernels.lanes import aligned_zeros, padded
 from ..parallel import checkpoint
 from ..spec.nettalk import Nettalk
 from ..spec.run import Result, Status

@@ -2,29 +2,19 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from .dynamics import Averaged, trajectory_outputs
 from .monte_carlo import MonteCarlo
 from .numbers import Grid, Integer, NonNegative, Number, Positive, Range, Seed, grid_values, within
+from .rates import RATES
 from .run import Dimensions, Output
 from .scenario import Scenario
 from .schedule import Schedule, peak
 from .settings import SettingsError, suggestion
 
-
-class RateInfo(NamedTuple):
-    long_name: str
-    bounds: tuple[float, float]
-    against: str | None
-
-
-RATES = {
-    "eta": RateInfo("learning rate", (0.0, 4.0), "eta"),
-    "gamma": RateInfo("weight decay", (-0.1, 0.1), "eta"),
-}
 OPTIMA = 4  # the searches that are taken to the end
 
 
@@ -131,8 +121,6 @@ class Optimize(Averaged):
         return self.start_N or self.N
 
     def check(self) -> None:
-        if self.activation not in ("erf", "linear"):
-            raise SettingsError(f"activation: `optimize` supports erf and linear, not {self.activation}")
         if self.N:
             raise SettingsError("N: `optimize` does not take it")
         super().check()
@@ -167,11 +155,11 @@ class Optimize(Averaged):
         return max(peak(self.eta), min(self.bounds["eta"][1], 3 / self.K) if "eta" in self.controls else 0.0)
 
     def seconds(self) -> float:
-        one_pass = (self.steps(self.estimated_eta(), self.alpha_end) + self.intervals) * self.step_seconds()
+        one_pass = (self.estimated_steps(self.estimated_eta(), self.alpha_end) + self.intervals) * self.step_seconds()
         descent = min(self.max_iterations, 50 + 3 * self.intervals * len(self.controls)) * (3 * one_pass + 1e-3)
         searches = 6 if self.search == "wide" else 1
         return descent * (searches * 4 + self.starts) + 2 * self.replay().seconds() if self.N else descent * searches
 
     def working_bytes(self) -> float:
-        steps = 3 * (self.steps(self.estimated_eta(), self.alpha_end) + self.intervals)
+        steps = 3 * (self.estimated_steps(self.estimated_eta(), self.alpha_end) + self.intervals)
         return 48 * steps * (self.K + 1) * (self.K + self.teachers + 7)  # every stage is kept for the adjoint

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Annotated
+from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
 from .numbers import Grid, Number, Positive, grid_values, within
@@ -13,7 +14,8 @@ from .schedule import peak
 from .settings import SettingsError
 
 MAX_DYNAMIC_UNITS = 128
-_SECONDS_PER_TERM = {"erf": 3e-9, "linear": 3e-10, "relu": 8e-7}
+# For a pair of students and a pair of units. Any other activation, or a mixture of two, is taken to be dear.
+_SECONDS_PER_TERM = {"erf": 1e-9, "linear": 2e-10, "square": 4e-10, "relu": 5e-8, "tanh": 5e-7, "gelu": 5e-7}
 
 SAAD_RATTRAY = "D. Saad and M. Rattray, Learning with Regularizers in Multi-layer Neural Networks"
 UNIT_DIMENSIONS = {
@@ -38,37 +40,52 @@ def overlap_outputs(*dims: str) -> dict[str, Output]:
 
 
 @cache
-def trajectory_outputs(*runs: str) -> dict[str, Output]:
+def trajectory_outputs(*runs: str, tasks: bool = False) -> dict[str, Output]:
+    each_task = {"eps_task": Output((*runs, "alpha", "task"), "generalization error on each task")}
     return {
         **overlap_outputs(*runs, "alpha"),
         "v": Output((*runs, "alpha", "student"), "output weight of the student"),
         "escape_alpha": Output(runs, "first alpha at which the students have specialized by escape_gap"),
+        **(each_task if tasks else {}),
         **STATUS,
     }
 
 
-class Dynamics(Scenario, Run):
+class ScenarioRun(Scenario, Run):
     references = SAAD_RATTRAY
+
+    def files(self) -> tuple[str, ...]:
+        return self.named_files()
+
+    def canonical(self) -> dict[str, Any]:
+        return super().canonical() | self.spelled_out()
+
+
+class Dynamics(ScenarioRun):
     dimension_names = {  # noqa: RUF012
         "alpha": "training time: updates divided by N",
         "replica": "independent run",
+        "task": "task, each with a teacher of its own",
         "interval": "interval on which the controls are constant",
         **UNIT_DIMENSIONS,
     }
 
     escape_gap: Positive = Field(default=0.2, description="how far the students must specialize to count as escaped")
     divergence_limit: Annotated[Number, within(0, 1e12, strict=True)] | None = Field(
-        default=None, description="size of Q_ii or v_i² at which a run counts as diverged; see below for the default"
+        default=None,
+        title="size of Q_ii or v_i² at which a run counts as diverged",
+        description="size of Q_ii or v_i² at which a run counts as diverged; see below for the default",
     )
 
     def times(self) -> tuple[float, ...]:
         raise NotImplementedError
 
     def dimensions(self) -> Dimensions:
-        return {"alpha": self.times(), **unit_dimensions(self.K, self.teachers)}
+        tasks = {"task": self.task_count} if self.switch_at else {}
+        return {"alpha": self.times(), **unit_dimensions(self.K, self.all_teachers), **tasks}
 
     def check(self) -> None:
-        for key, units in (("K", self.K), ("M", self.teachers)):
+        for key, units in (("K", self.K), ("M", self.teachers), ("switch_at: all the tasks' M", self.all_teachers)):
             if units > MAX_DYNAMIC_UNITS:
                 raise SettingsError(f"{key}: {units} is past the limit of {MAX_DYNAMIC_UNITS} for kind {self.kind}")
         super().check()
@@ -80,37 +97,54 @@ class Averaged(Dynamics):
     """A run in the limit N → ∞."""
 
     rtol: Annotated[Number, within(1e-13, 1e-2)] = Field(
-        default=3e-8, description="tolerance of the integrator; the error of a step, relative to ε_g"
+        default=3e-8,
+        title="tolerance of the integrator",
+        description="tolerance of the integrator; the error of a step, relative to ε_g",
     )
 
     def check(self) -> None:
         super().check()
-        if self.teacher_activation not in (None, self.activation):
-            raise SettingsError("teacher_activation: only Monte Carlo supports one that differs from the student's")
         if self.activation == "relu" and self.overlaps().Q.diagonal().min() <= 0:
             raise SettingsError("Q0: a relu student of length 0 has no gradient")
+        if self.optimizer != "sgd" and self.spectrum and (examples := self.spectrum.examples_if_there()):
+            sizes = np.sqrt(examples.mean_squares)
+            if sizes.std() > 0.1 * sizes.mean():
+                raise SettingsError(
+                    f"optimizer: the equations for {self.optimizer} need inputs of equal variance; standardise the data"
+                )
+
+    def estimated_entries(self) -> int:
+        """Of the state."""
+        moving = self.K * (2 if self.momentum_rate else 1)
+        return (moving + 1) * (moving + self.all_teachers + 7) * (self.spectrum.count() if self.spectrum else 1)
 
     def step_seconds(self) -> float:
-        K, P = self.K, self.K + self.teachers
-        terms = (K * (K + 1) + 14) // 16 * P * P
-        return 6 * (1.5e-7 + terms * _SECONDS_PER_TERM[self.activation])
+        K, P = self.K, self.K + self.all_teachers
+        same = self.teacher_activation in (None, self.activation)
+        each = _SECONDS_PER_TERM.get(str(self.activation) if same else "", 3e-6)
+        output_noise = 2e-7 * K * P * P * (self.optimizer != "sgd" and self.may_use("eta_v"))
+        return 6 * (2e-7 + K * (K + 1) / 2 * P * P * each + 1e-10 * P * self.estimated_entries() + output_noise)
 
-    def steps(self, eta: float, alpha_end: float) -> float:
-        fastest_rate = (eta + peak(self.eta_v)) * self.K + 2 * peak(self.gamma)
-        return 200 + alpha_end * fastest_rate / 5
+    def estimated_steps(self, eta: float, alpha_end: float) -> float:
+        """Stability bounds most steps, so they go with the fastest rate."""
+        weight = 1.0 if self.v0 is None else max(1.0, *np.abs(self.output_weights()[0]).tolist())
+        top = self.spectrum.estimated_top() if self.spectrum else 1.0
+        curvature = (eta * top * weight**2 * (1 if self.optimizer == "sgd" else 8) + peak(self.eta_v)) * self.K
+        forgetting = 2 * (self.momentum_rate or 0) + (self.optimizer != "sgd") * self.adam_rate + 2 * self.teacher_drift
+        return 200 + alpha_end * (curvature + forgetting + 2 * peak(self.gamma) + peak(self.gamma_v)) / 5
 
 
 class Ode(Averaged):
     kind = "ode"
     title = "On-line learning with weight decay: the overlaps in the limit of many inputs"
 
-    alpha: Grid = Field(description="times at which to record; a list or a range")
+    alpha: Grid = Field(title="times at which to record", description="times at which to record; a list or a range")
 
     def times(self) -> tuple[float, ...]:
         return grid_values(self.alpha)
 
     def outputs(self) -> Mapping[str, Output]:
-        return trajectory_outputs()
+        return trajectory_outputs(tasks=bool(self.switch_at))
 
     def seconds(self) -> float:
-        return 2e-4 + self.steps(peak(self.eta), self.times()[-1]) * self.step_seconds()
+        return 2e-4 + self.estimated_steps(peak(self.eta), self.times()[-1]) * self.step_seconds()

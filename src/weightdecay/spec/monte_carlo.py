@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import Field
 
 from .dynamics import Dynamics, trajectory_outputs
@@ -18,20 +19,30 @@ class MonteCarlo(Dynamics):
     kind = "monte_carlo"
     title = "On-line learning with weight decay: simulations with a finite number of inputs"
 
-    alpha: Grid = Field(description="times at which to record; a list or a range, rounded to whole updates")
+    alpha: Grid = Field(
+        title="times at which to record",
+        description="times at which to record; a list or a range, rounded to whole updates",
+    )
     N: Annotated[Integer, within(2, 10**12)] = Field(default=1000, description="input dimension")
     replicas: Annotated[Integer, within(1, 1_000_000)] = Field(default=64, description="number of independent runs")
     seed: Seed = Field(default=0, description="seed of the examples")
     method: Literal["overlaps", "weights"] = Field(
-        default="overlaps", description="method; `overlaps` is the exact overlap chain, and `weights` is literal SGD"
+        default="overlaps",
+        title="method",
+        description="method; `overlaps` is the exact overlap chain, and `weights` is literal SGD",
     )
     inputs: Literal["gaussian", "binary"] = Field(
         default="gaussian",
+        title="distribution of the inputs",
         description="distribution of the inputs; `gaussian`, or `binary` (±1) with `method: weights`",
     )
     train_size: Annotated[Integer, within(1, 10**12)] | None = Field(
-        default=None, description="size of a fixed training set; drawn with replacement, with `method: weights`"
+        default=None,
+        title="size of a fixed training set",
+        description="size of a fixed training set; drawn with replacement, with `method: weights`",
     )
+
+    start_per_replica: bool = Field(default=False, description="draw a named start for each replica, not one for all")
 
     def times(self) -> tuple[float, ...]:
         return grid_values(self.alpha)
@@ -39,31 +50,70 @@ class MonteCarlo(Dynamics):
     def drawn_at(self) -> int:
         return self.start_N or self.N
 
-    def rows(self) -> int:
-        """The vectors that a replica keeps: the students, and with batches their pending updates."""
-        return self.K if self.batch == 1 else 2 * self.K
+    def estimated_vectors(self) -> int:
+        """That a replica keeps: teachers, students, and what the optimiser and a batch need for each."""
+        return self.all_teachers + self.K * (
+            1 + bool(self.momentum_rate) + (self.batch > 1) + 3 * (self.optimizer != "sgd")
+        )
 
-    def coordinates(self) -> int:
+    def estimated_coordinates(self) -> int:
         """The length of each."""
-        return self.N if self.method == "weights" else self.teachers + self.rows() + 1
+        shells = self.spectrum.count() if self.spectrum else 1
+        return self.N if self.method == "weights" else shells * (self.estimated_vectors() + 1)
+
+    def needs_weights(self) -> str | None:
+        """A setting for which the overlap chain is not exact, if there is one."""
+        literal = {
+            "inputs": self.inputs != "gaussian",
+            "train_size": self.train_size,
+            "spectrum": self.spectrum and self.spectrum.data,
+            "optimizer": self.optimizer != "sgd",
+        }
+        return next((key for key, given in literal.items() if given), None)
+
+    def shell_sizes(self) -> np.ndarray:
+        """The directions in each shell, unless they come from data."""
+        if not self.spectrum:
+            return np.array([self.N])
+        return np.diff(np.rint(np.cumsum(self.spectrum.given_shells()[1]) * self.N).astype(np.int64), prepend=0)
+
+    def is_mixed(self) -> bool:
+        """Whether the eigenvectors are at random. Adam scales each input by itself, and the theory has them alike."""
+        return bool(self.spectrum) and self.optimizer != "sgd"
 
     def check(self) -> None:
-        spanned = self.teachers + (self.rows() if self.method == "overlaps" else self.K)
-        if spanned >= self.N:
-            sum_name = "K + M" if spanned == self.K + self.teachers else "2K + M"
-            raise SettingsError(f"N: should be above {sum_name} = {spanned}, not {self.N}")
+        if self.method == "overlaps" and (key := self.needs_weights()):
+            need = "a rule that no rotation changes" if key == "optimizer" else "fresh Gaussian inputs"
+            raise SettingsError(f"{key}: the overlap chain needs {need}; set method to 'weights'")
+        self._check_room()
         super().check()
-        if self.method == "overlaps":
-            for key, given in (("inputs", self.inputs != "gaussian"), ("train_size", self.train_size)):
-                if given:
-                    raise SettingsError(
-                        f"{key}: the overlap chain needs fresh Gaussian inputs; set method to 'weights'"
-                    )
-        elif self.N * (self.rows() + self.teachers) > MAX_WEIGHTS:
+        for key, rate in (("momentum_rate", self.momentum_rate or 0), ("adam_rate", self.adam_rate)):
+            if rate > self.N:
+                raise SettingsError(f"{key}: is N(1 − β), so it should be at most N = {self.N}, not {rate:g}")
+        if self.method == "weights" and self.N * (self.estimated_vectors() + self.N * self.is_mixed()) > MAX_WEIGHTS:
             raise SettingsError(f"N: literal SGD is limited to {MAX_WEIGHTS:,} weights; the overlap chain has no limit")
+        if self.start_per_replica and self.Q0 and self.R0:
+            raise SettingsError("start_per_replica: needs a named start, and not Q0 and R0")
+
+    def _check_room(self) -> None:
+        spanned = self.estimated_vectors() if self.method == "overlaps" else self.K + self.all_teachers
+        if spanned >= self.N:
+            multiple = (spanned - self.all_teachers) // self.K
+            raise SettingsError(f"N: should be above {multiple if multiple > 1 else ''}K + M = {spanned}, not {self.N}")
+        if self.spectrum and self.spectrum.data:
+            if self.inputs != "gaussian":
+                raise SettingsError("inputs: with data, the examples themselves are the inputs")
+            examples = self.spectrum.examples_if_there()
+            if examples and (inputs := examples.rows.shape[1]) != self.N:
+                raise SettingsError(f"N: should be {inputs}, the number of inputs in the data, not {self.N}")
+        elif self.spectrum and self.shell_sizes().min() <= spanned:
+            enough = (spanned + 2) / self.spectrum.given_shells()[1].min()
+            raise SettingsError(
+                f"N: each shell needs more than {spanned} directions, which takes N = {enough:,.0f}, or fewer shells"
+            )
 
     def outputs(self) -> Mapping[str, Output]:
-        outputs = trajectory_outputs("replica")
+        outputs = trajectory_outputs("replica", tasks=bool(self.switch_at))
         if self.train_size:
             return {**outputs, "eps_train": Output(("replica", "alpha"), "training error, with the labels' noise")}
         return outputs
@@ -84,16 +134,27 @@ class MonteCarlo(Dynamics):
 
     def seconds_per_example(self) -> float:
         """For one block."""
-        P, turning = self.K + self.teachers, self.rows() ** 3 if self.method == "overlaps" else 0
-        return 1e-7 + 1e-9 * (self.coordinates() * self.block_size() / 8 * (5 + P) + 15 * P + turning)
+        P, vectors, size = self.K + self.all_teachers, self.estimated_vectors(), self.estimated_coordinates()
+        draws = 1 + self.all_teachers * bool(self.teacher_drift)
+        turning = size * (vectors if self.teacher_drift else vectors - self.all_teachers) ** 2 / 3
+        work = (
+            size * (draws * 12 + vectors) + draws * turning
+            if self.method == "overlaps"
+            else size / 8 * (draws * 14 + 2 * vectors)
+        )
+        return 1e-7 + 1e-9 * (work + 25 * P + self.is_mixed() * size**2 / 4)
 
     def seconds(self) -> float:
         examples = self.times()[-1] * self.N * self.batch + (self.train_size or 0) * len(self.times())
         return self.threads() * (3e-4 + examples * self.seconds_per_example())
 
     def working_bytes(self) -> float:
-        P = self.K + self.teachers
-        recorded = 8 * len(self.times()) * (self.K + 1) * P
-        return 8.0 * (
-            recorded + (self.coordinates() + 16) * (self.block_size() * self.rows() + 4 * P + self.stored_examples())
+        P, size = self.K + self.all_teachers, self.estimated_coordinates() + 16
+        recorded = 8 * len(self.times()) * (P + 1) * P
+        examples = self.spectrum.examples_if_there() if self.spectrum else None
+        held = (
+            self.stored_examples()
+            + (len(examples.rows) if examples else 0)
+            + 3 * size * bool(examples or self.is_mixed())
         )
+        return 8.0 * (recorded + size * (self.block_size() * (self.estimated_vectors() + P) + 4 * P + held))

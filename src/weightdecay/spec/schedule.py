@@ -2,7 +2,7 @@
 
 import math
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,10 @@ class Schedule(Settings):
     shape: Literal["steps", "lines"] = Field(
         default="steps", description="hold each value until the next, or join them"
     )
+
+    if TYPE_CHECKING:  # a setting takes more types than it is stored as
+
+        def __init__(self, **settings: Any) -> None: ...
 
     def check(self) -> None:
         if len(self.alpha) != len(self.values):
@@ -75,6 +79,12 @@ def _not_negative(rate: float | Schedule) -> float | Schedule:
     return rate
 
 
+def _below_one(rate: float | Schedule) -> float | Schedule:
+    if peak(rate) > 0.99:
+        raise ValueError(f"should be at most 0.99, not {peak(rate)}")
+    return rate
+
+
 def peak(rate: float | Schedule) -> float:
     """The largest size that a rate takes."""
     return max(map(abs, rate.values)) if isinstance(rate, Schedule) else abs(rate)
@@ -82,3 +92,4 @@ def peak(rate: float | Schedule) -> float:
 
 Rate: TypeAlias = SerializeAsAny[Annotated[float | Schedule, PlainValidator(_as_rate)]]
 NonNegativeRate: TypeAlias = Annotated[Rate, AfterValidator(_not_negative)]
+Probability: TypeAlias = Annotated[NonNegativeRate, AfterValidator(_below_one)]

@@ -44,8 +44,8 @@ def drawn_students(K: int, M: int, seed: int, N: int, norm: float) -> np.ndarray
 
 def students_near(teachers: np.ndarray, K: int, seed: int, scale: float) -> np.ndarray:
     """Student i at teacher i, and spare students at the origin, each moved by `scale`."""
-    M = len(teachers)
+    M = teachers.shape[1]
     moves = np.array([stream.standard_normal(M + K) for stream in _streams(K, seed)])
     students = scale * moves / np.linalg.norm(moves, axis=1, keepdims=True)
-    students[: min(K, M), :M] += teachers[:K]
+    students[: min(K, len(teachers)), :M] += teachers[:K]
     return students

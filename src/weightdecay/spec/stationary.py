@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from .dynamics import SAAD_RATTRAY, UNIT_DIMENSIONS, Ode, overlap_outputs, unit_dimensions
+from .dynamics import SAAD_RATTRAY, UNIT_DIMENSIONS, Ode, ScenarioRun, overlap_outputs, unit_dimensions
 from .numbers import Integer, Number, Positive, within
 from .run import STATUS, Dimensions, Output, Run
 from .scenario import Scenario
@@ -22,10 +22,8 @@ _REDUCED = {"K", "M", "T", "eta", "gamma", "sigma2", "batch", "teacher_activatio
 _START = {"start", "start_seed", "start_scale", "start_N", "start_norm", "Q0", "R0"}
 
 
-class Stationary(Scenario, Run):
+class Stationary(ScenarioRun):
     """A scenario in which nothing changes with α."""
-
-    references = SAAD_RATTRAY
 
     def is_reduced(self) -> bool:
         """Whether four equations cover it, at any K."""
@@ -54,7 +52,7 @@ class Stationary(Scenario, Run):
     def check(self) -> None:
         super().check()
         for key, value in self:
-            if isinstance(value, Schedule):
+            if isinstance(value, Schedule) or (key == "switch_at" and value):
                 raise SettingsError(f"{key}: kind {self.kind} needs a constant, not a schedule")
         if self.eta == 0:
             raise SettingsError(f"eta: kind {self.kind} needs a rate above 0")

@@ -123,7 +123,7 @@ class Catalog(dict[str, Experiment]):
         if key != "start":
             if not hasattr(run, "alpha"):
                 raise SettingsError(f"kind {run.kind} needs a constant, not a schedule")
-        elif run.Q0 or run.R0 or run.v0 != 1:
-            raise SettingsError("comes from another experiment, so leave out Q0, R0 and v0")
+        elif run.Q0 or run.R0:
+            raise SettingsError("comes from another experiment, so leave out Q0 and R0")
         elif source.K != run.K or not np.array_equal(source.overlaps().T, run.overlaps().T):
             raise SettingsError(f"'{name}' has another K, M or T")

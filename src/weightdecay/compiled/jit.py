@@ -50,3 +50,13 @@ def kernel(function: Function) -> Function:
 
     dispatcher.compile = compile_once
     return cast(Function, dispatcher)
+
+
+def kernel_for(name: str) -> Callable[[Function], Function]:
+    """As `kernel`, for a closure. Its variants need names of their own, or their cached symbols could clash."""
+
+    def named(function: Function) -> Function:
+        function.__qualname__ = function.__name__ = f"{function.__name__}_{name.rpartition('.')[2]}"
+        return kernel(function)
+
+    return named

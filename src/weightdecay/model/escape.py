@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .jit import inline
-from .lanes import Array, Lanes, load, maximum, minimum, splat, store
+from ..compiled.jit import inline
+from ..compiled.lanes import Array, Lanes, load, maximum, minimum, splat, store
 
 
 @inline

@@ -16,6 +16,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
+from .jit import inline
+
 WIDTH = 8
 
 # These exist only in compiled code, where a type checker cannot follow.
@@ -150,10 +152,19 @@ def _emit_choice(symbol: str) -> Callable[..., Any]:
     return lambda builder, x, bound: builder.select(builder.fcmp_ordered(symbol, x, bound), bound, x)
 
 
+def _emit_rough_inverse_root(builder: Any, x: Any, offset: Any) -> Any:
+    singles = ir.VectorType(ir.FloatType(), WIDTH)
+    root = cgutils.get_or_insert_function(builder.module, ir.FunctionType(singles, [singles]), f"llvm.sqrt.v{WIDTH}f32")
+    size = builder.fadd(builder.call(root, [builder.fptrunc(x, singles)]), builder.fptrunc(offset, singles))
+    return builder.fpext(builder.fdiv(ir.Constant(singles, [1.0] * WIDTH), size), x.type)
+
+
 _DOUBLES, _WORDS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
 
 splat = _lanewise("splat", _LANES, [_LANES], lambda builder, x: x)
 sqrt = _lanewise("sqrt", _LANES, [_LANES], lambda builder, x: _call(builder, "sqrt", x))
+# 1/(√x + offset) in single precision, which is three times as fast
+rough_inverse_root = _lanewise("rough_inverse_root", _LANES, [_LANES] * 2, _emit_rough_inverse_root)
 fabs = _lanewise("fabs", _LANES, [_LANES], lambda builder, x: _call(builder, "fabs", x))
 floor = _lanewise("floor", _LANES, [_LANES], lambda builder, x: _call(builder, "floor", x))
 copysign = _lanewise("copysign", _LANES, [_LANES] * 2, lambda builder, x, y: _call(builder, "copysign", x, y))
@@ -170,15 +181,17 @@ _intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """Point at `array[index]`, taking an omitted last index as zero."""
+    """Point at `array[index]`, taking an omitted last index as zero. (None, n) is entry n in C order."""
     array_type, index_type = signature.args[:2]
+    array = context.make_array(array_type)(context, builder, values[0])
+    if isinstance(index_type, types.BaseTuple) and index_type[0] == types.none:
+        return builder.gep(array.data, [builder.extract_value(values[1], 1)])
     if isinstance(index_type, types.BaseTuple):
         parts = zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True)
     else:
         parts = zip([values[1]], [index_type], strict=True)
     index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
     index += [context.get_constant(types.intp, 0)] * (array_type.ndim - len(index))
-    array = context.make_array(array_type)(context, builder, values[0])
     return cgutils.get_item_pointer(context, builder, array_type, array, index)
 
 
@@ -232,6 +245,19 @@ def gather(typing: Any, array: Any, row: Any, columns: Any) -> Any:
         return vector
 
     return (_LANES(array, row, columns), emit) if array.layout == "C" else None
+
+
+@inline
+def copy(source: Array, out: Array, count: int) -> None:
+    """The first `count` entries of one C-ordered array into another, whatever their shapes."""
+    for flat in range(0, count, WIDTH):
+        store(out, (None, flat), load(source, (None, flat)))
+
+
+@inline
+def fill(out: Array, value: float) -> None:
+    for flat in range(0, out.size, WIDTH):
+        store(out, (None, flat), value)
 
 
 @_intrinsic

@@ -1,0 +1,1 @@
+"""SIMD, special functions, random draws and compiling. Nothing here knows of the model."""

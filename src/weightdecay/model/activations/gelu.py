@@ -1,0 +1,43 @@
+"""g(x) = x Φ(x). That is ReLU blurred by a standard normal, less φ(x), so its pair averages follow from ReLU's."""
+
+from math import pi
+
+import numpy as np
+
+from ...compiled.elementary import asin
+from ...compiled.jit import inline
+from ...compiled.lanes import Array, Lanes, sqrt
+from ..hermite import BLUR, add_bump, add_ramp, normal_law
+
+
+@inline
+def response(x: Lanes) -> tuple[Lanes, Lanes]:
+    above, density = normal_law(x)
+    return x * above, above + x * density
+
+
+@inline
+def expand(mean: Lanes, sigma: float, out: Array) -> None:
+    width = np.sqrt(1.0 + sigma * sigma - BLUR)
+    density = add_ramp(out, mean, sigma, width)[1]
+    add_bump(out, mean * (1 / width), density * (-1 / width), sigma, width, 0)
+
+
+@inline
+def _area_and_angle(A: Lanes, B: Lanes, c: Lanes) -> tuple[Lanes, Lanes]:
+    return sqrt(A * B - c * c), pi / 2 + asin(c / sqrt(A * B))
+
+
+@inline
+def product(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
+    A, B = 1.0 + a, 1.0 + b
+    area, angle = _area_and_angle(A, B, c)
+    return (c * angle + (a * b * area * area + c * c) / (A * B * area)) * (0.5 / pi)
+
+
+@inline
+def slopes(a: Lanes, b: Lanes, c: Lanes) -> tuple[Lanes, Lanes]:
+    A, B = 1.0 + a, 1.0 + b
+    area, angle = _area_and_angle(A, B, c)
+    common = (1.0 / A + 1.0 / B + 1.0 / (area * area)) / area
+    return (angle + c * common) * (0.5 / pi), (area * (A + 2.0) / (A * A) - B * common) * (0.5 / pi)

@@ -1,0 +1,276 @@
+"""A network with N inputs, and one update of it: Saad and Rattray's Eq. (2), for any rule.
+
+Literal SGD and the overlap chain are the same update in different coordinates. Literal SGD keeps
+all N. The chain keeps, in each shell, an orthonormal frame for the span of its vectors. A Gaussian
+input is normal along that frame, and leaves it in one new direction, by a χ-distributed length.
+After each update the frame is turned so that this direction can be dropped. No covariance is ever
+factorised, so nothing goes wrong when it becomes singular.
+
+A vector is a (D, WIDTH) array. In the chain each lane is a replica. In literal SGD the lanes hold
+consecutive coordinates of one replica, and every scalar is repeated across them.
+"""
+
+from typing import NamedTuple
+
+from ..compiled.hooks import call
+from ..compiled.jit import inline, subroutine
+from ..compiled.lanes import (
+    WIDTH,
+    Array,
+    Lanes,
+    add_to,
+    copy,
+    copysign,
+    fill,
+    first_lane,
+    load,
+    splat,
+    sqrt,
+    store,
+    total,
+    where,
+)
+from ..compiled.sampling import chi, fill_normal, fill_signs, seed_item, uniform
+
+CHAIN, GAUSSIAN, BINARY, DATA = range(4)
+
+
+class Inputs(NamedTuple):
+    kind: int
+    sizes: Array  # (shells,): how many directions each has, for the chain
+    last_row: Array  # (WIDTH,): 1 for a coordinate, and 0 for padding
+    scales: Array  # (D, WIDTH): √λ along each eigenvector, or empty for white inputs
+    basis: Array  # (N, D, WIDTH): the eigenvectors, or empty if they are the axes
+    data: Array  # (examples, D, WIDTH)
+
+
+class Learner(NamedTuple):
+    K: int
+    M: int
+    N: int
+    batch: int
+    fixed: int  # the chain's first so many vectors never move
+    framed: int  # and its frame spans so many
+    train_size: int  # 0 for a fresh example every time
+    output_noise: float  # standard deviations
+    hidden_noise: float
+    respond_student: int  # hooks
+    respond_teacher: int
+    student_table: Array
+    teacher_table: Array
+    inputs: Inputs
+    T_root: Array  # (M, M)
+    vectors: Array  # (count, D, WIDTH): teachers, students, those of the parts, and `gradient`
+    gradient: Array  # (K, D, WIDTH), downhill; empty if the descent can use `delta` and `example` as they are
+    step_size: Array  # (K, D, WIDTH): a factor on each weight's step; or empty
+    scalars: Array  # (count, M + K, WIDTH): the output weights, and then those of the parts
+    v_gradient: Array  # (K, WIDTH)
+    v_step_size: Array  # (K, WIDTH)
+    gains: Array  # (M + K, WIDTH): a factor on each unit's output, for this example
+    units: Array  # (2, M + K, WIDTH): g and g' on the example
+    delta: Array  # (K, WIDTH)
+    examples: Array  # (2 + stored, D + M + 2, WIDTH): an input, its label and room; the first is the one in hand
+    rates: Array  # (whole vectors,)
+    parts: Array  # of system.PART
+    counters: Array  # (2,): the number of this update from 1, and the row of `examples` in use
+    stream: Array  # (4, WIDTH)
+    example_stream: Array  # (4, WIDTH)
+    set_key: Array  # (WIDTH,): names the training set
+
+
+UPDATE, EXAMPLE = range(2)  # the counters
+_SPARE, STORED = 1, 2  # rows of `examples`
+
+
+@inline
+def shared(learner: Learner, values: Lanes) -> Lanes:
+    """One random number for each replica, of the eight that were drawn."""
+    return values if learner.inputs.kind == CHAIN else splat(first_lane(values))
+
+
+@inline
+def _long_dot(first: Array, second: Array) -> float:
+    a = b = c = d = splat(0.0)
+    for r in range(0, len(first) - 3, 4):  # four sums, since one would wait on itself
+        a += load(first, r) * load(second, r)
+        b += load(first, r + 1) * load(second, r + 1)
+        c += load(first, r + 2) * load(second, r + 2)
+        d += load(first, r + 3) * load(second, r + 3)
+    for r in range(len(first) & -4, len(first)):
+        a += load(first, r) * load(second, r)
+    return total((a + b) + (c + d))
+
+
+@inline
+def dot(learner: Learner, vectors: Array, a: int, other: Array) -> Lanes:
+    """In the chain, vector a has only a + 1 coordinates in each shell."""
+    if learner.inputs.kind != CHAIN:
+        return splat(_long_dot(vectors[a], other))
+    result, start = splat(0.0), 0
+    for _ in range(len(learner.inputs.sizes)):
+        for r in range(start, start + a + 1):
+            result += load(vectors, (a, r)) * load(other, r)
+        start += learner.framed + 1
+    return result
+
+
+@inline
+def turn_frame(learner: Learner) -> None:
+    """Make the chain's vectors lower triangular in each shell again, by Householder reflections."""
+    J, rows, start = learner.vectors, learner.framed, 0
+    for _ in range(len(learner.inputs.sizes)):
+        stop = start + rows + 1
+        for i in range(learner.fixed, rows):
+            pivot = load(J, (i, start + i))
+            square = pivot * pivot
+            for r in range(start + i + 1, stop):
+                square += load(J, (i, r)) * load(J, (i, r))
+            length = copysign(sqrt(square), pivot)
+            if i + 1 < rows:
+                scale = where(square > 1e-280, 1.0 / (square + length * pivot), 0.0)
+                store(J, (i, start + i), pivot + length)
+                for k in range(i + 1, rows):
+                    along = splat(0.0)
+                    for r in range(stop - 1, start + i - 1, -1):
+                        along += load(J, (i, r)) * load(J, (k, r))
+                    for r in range(start + i, stop):
+                        store(J, (k, r), load(J, (k, r)) - along * scale * load(J, (i, r)))
+            store(J, (i, start + i), -1.0 * length)
+            for r in range(start + i + 1, stop):
+                store(J, (i, r), 0.0)
+        start = stop
+
+
+@inline
+def draw_white(learner: Learner, stream: Array, out: Array, binary: bool, more: int) -> None:
+    """A vector of N independent components of variance 1, and `more` normals after it."""
+    inputs, D = learner.inputs, learner.vectors.shape[1]
+    if binary:
+        fill_signs(stream, out, D)
+    fill_normal(stream, out, D * binary, D + more)
+    if inputs.kind != CHAIN:
+        store(out, D - 1, load(out, D - 1) * load(inputs.last_row, 0))
+    for shell in range(len(inputs.sizes)):
+        last = shell * (learner.framed + 1) + learner.framed
+        store(out, last, chi(stream, inputs.sizes[shell] - learner.framed, load(out, last)))
+
+
+@subroutine
+def _colour(learner: Learner, example: Array) -> None:
+    inputs, spare = learner.inputs, learner.examples[_SPARE]
+    for r in range(len(inputs.scales)):
+        store(example, r, load(example, r) * load(inputs.scales, r))
+    if len(inputs.basis) > 0:
+        copy(example, spare, inputs.scales.size)
+        fill(example[: len(inputs.scales)], 0.0)
+        for j in range(len(inputs.basis)):
+            for r in range(len(inputs.scales)):
+                add_to(example, r, spare[j // WIDTH, j % WIDTH] * load(inputs.basis, (j, r)))
+
+
+@subroutine
+def as_inputs_see(learner: Learner, vector: Array, out: Array) -> None:
+    """Coordinates whose plain products are the covariances of the fields."""
+    inputs = learner.inputs
+    copy(vector, out, vector.size)
+    for j in range(len(inputs.basis)):
+        out[j // WIDTH, j % WIDTH] = _long_dot(vector, inputs.basis[j])
+    for r in range(len(inputs.scales)):
+        store(out, r, load(out, r) * load(inputs.scales, r))
+
+
+@inline
+def label_of(learner: Learner, example: Array, noisy: bool) -> Lanes:
+    """The normals for the noise come after the input."""
+    D, units = learner.vectors.shape[1], learner.units
+    for n in range(learner.M):
+        field = dot(learner, learner.vectors, n, example)
+        if noisy and learner.hidden_noise > 0.0:
+            field += learner.hidden_noise * shared(learner, load(example, D + 1 + n))
+        store(units, (0, n), field)
+    call(learner.respond_teacher, learner.teacher_table, units, 0, learner.M)
+    label = learner.output_noise * shared(learner, load(example, D)) if noisy else splat(0.0)
+    for n in range(learner.M):
+        label += load(learner.scalars, (0, n)) * load(learner.gains, n) * load(units, (0, n))
+    return label
+
+
+@subroutine
+def _draw(learner: Learner, stream: Array, example: Array) -> None:
+    """An input and its label."""
+    inputs, D, noises = learner.inputs, learner.vectors.shape[1], 1 + learner.M if learner.hidden_noise > 0.0 else 1
+    if inputs.kind == DATA:
+        copy(inputs.data[int(first_lane(uniform(stream)) * len(inputs.data))], example, D * WIDTH)
+        fill_normal(stream, example, D, D + noises)
+    else:
+        draw_white(learner, stream, example, inputs.kind == BINARY, noises)
+        if len(inputs.scales) > 0:
+            _colour(learner, example)
+    store(example, D, label_of(learner, example, True))
+
+
+@inline
+def draw_item(learner: Learner, index: int, example: Array) -> None:
+    """Example number `index` of the training set, which is the same every time."""
+    seed_item(learner.example_stream, load(learner.set_key, 0), index)
+    _draw(learner, learner.example_stream, example)
+
+
+@inline
+def find_item(learner: Learner, index: int) -> int:
+    """The row of `examples` that has it."""
+    if len(learner.examples) > STORED:
+        return STORED + index
+    draw_item(learner, index, learner.examples[0])
+    return 0
+
+
+@inline
+def output_of(learner: Learner, example: Array, whole: bool) -> Lanes:
+    """The student's output, without its `gains` if `whole`. Fills its `units`."""
+    M, P, units = learner.M, learner.M + learner.K, learner.units
+    for i in range(M, P):
+        store(units, (0, i), dot(learner, learner.vectors, i, example))
+    call(learner.respond_student, learner.student_table, units, M, P)
+    output = splat(0.0)
+    for i in range(M, P):
+        output += (
+            load(learner.scalars, (0, i)) * (splat(1.0) if whole else load(learner.gains, i)) * load(units, (0, i))
+        )
+    return output
+
+
+@inline
+def _add_gradient(learner: Learner, first: bool) -> None:
+    """Of one example."""
+    M, D, parts, row = learner.M, learner.vectors.shape[1], learner.parts, 0
+    for n in range(len(parts)):
+        if parts[n].prepare:
+            call(parts[n].prepare, learner, parts[n])
+    if learner.train_size == 0:
+        _draw(learner, learner.stream, learner.examples[0])
+    else:
+        row = find_item(learner, int(first_lane(uniform(learner.stream)) * learner.train_size))
+    learner.counters[EXAMPLE], example, gradient = row, learner.examples[row], learner.gradient
+    miss = (load(example, D) - output_of(learner, example, False)) * (1.0 / learner.batch)
+    for i in range(learner.K):
+        share = miss * load(learner.gains, M + i)
+        delta = share * load(learner.scalars, (0, M + i)) * load(learner.units, (1, M + i))
+        store(learner.delta, i, delta)
+        so_far = splat(0.0) if first else load(learner.v_gradient, i)
+        store(learner.v_gradient, i, so_far + share * load(learner.units, (0, M + i)))
+        for r in range(D if len(gradient) > 0 else 0):
+            store(gradient, (i, r), delta * load(example, r) + (splat(0.0) if first else load(gradient, (i, r))))
+
+
+@inline
+def update(learner: Learner) -> None:
+    """One update, at `rates`."""
+    parts = learner.parts
+    for example in range(learner.batch):
+        _add_gradient(learner, example == 0)
+        if example == learner.batch - 1:
+            for n in range(len(parts)):
+                if parts[n].edit:
+                    call(parts[n].edit, learner, parts[n])
+        turn_frame(learner)

@@ -1,0 +1,91 @@
+"""The step itself: each layer moves along the update at its rate η, and shrinks at its rate γ. It acts last."""
+
+import numpy as np
+
+from ...compiled.jit import kernel
+from ...compiled.lanes import WIDTH, add_to, copy, load, splat, store, total
+from ..fields import PRODUCT
+from ..learner import EXAMPLE, Learner
+from ..system import D0, D1, HIDDEN, L0, L1, OUTPUT, SCALARS, System, SystemBar
+from . import Part
+
+ETA, GAMMA, ETA_V, GAMMA_V = range(4)  # the last part's rates come first
+
+
+@kernel
+def edit(system: System, part: np.void) -> None:
+    fields, update, terms, rates, steps = system.fields, system.update, system.terms, system.rates, system.step_size
+    copy(update[SCALARS], terms[SCALARS], system.scalars.size)
+    for b in range(0, len(fields.s), WIDTH):
+        students = load(fields.students, b)
+        store(steps, (HIDDEN, b), students * rates[ETA] * load(steps, (HIDDEN, b)) + (1.0 - students))
+        pull = rates[ETA_V] * load(steps, (OUTPUT, b)) * load(update, (SCALARS, 0, b))
+        store(terms, (SCALARS, 0, b), -1.0 * students * (pull + rates[GAMMA_V] * load(fields.s, b)))
+    for a in range(system.rows):
+        step, decay = steps[HIDDEN, a], rates[GAMMA] * fields.students[a]
+        for b in range(0, len(fields.s), WIDTH):
+            store(terms, (L0, a, b), step * load(update, (L0, a, b)) - decay * load(fields.identity, (a, b)))
+            store(terms, (L1, a, b), step * load(update, (L1, a, b)))
+            store(terms, (D0, a, b), step * load(steps, (HIDDEN, b)) * load(update, (D0, a, b)))
+            store(terms, (D1, a, b), step * load(steps, (HIDDEN, b)) * load(update, (D1, a, b)))
+    if fields.now[0].outputs_move:
+        curvature = 0.0
+        for i in range(fields.K):
+            curvature += steps[OUTPUT, i] * fields.tables[PRODUCT, i, i]
+        system.clock[0].fastest += rates[ETA_V] * (1.0 + fields.now[0].boost) * curvature + abs(rates[GAMMA_V])
+
+
+@kernel
+def step(learner: Learner, part: np.void) -> None:
+    M, J, rates, per_N = learner.M, learner.vectors, learner.rates, 1.0 / learner.N
+    gradient, sizes, example = learner.gradient, learner.step_size, learner.examples[learner.counters[EXAMPLE]]
+    kept, eta = 1.0 - rates[GAMMA] * per_N, rates[ETA] * per_N
+    for i in range(learner.K):
+        if len(gradient) == 0:
+            push = eta * load(learner.delta, i)
+            for r in range(J.shape[1]):
+                store(J, (M + i, r), kept * load(J, (M + i, r)) + push * load(example, r))
+        else:
+            for r in range(J.shape[1]):
+                size = eta * load(sizes, (i, r)) if len(sizes) > 0 else splat(eta)
+                store(J, (M + i, r), kept * load(J, (M + i, r)) + size * load(gradient, (i, r)))
+        pull = rates[ETA_V] * per_N * load(learner.v_step_size, i) * load(learner.v_gradient, i)
+        store(learner.scalars, (0, M + i), (1.0 - rates[GAMMA_V] * per_N) * load(learner.scalars, (0, M + i)) + pull)
+
+
+@kernel
+def transpose(system: System, part: np.void, bar: SystemBar) -> None:
+    """For an update that is still the raw gradient."""
+    fields, eta = system.fields, system.rates[ETA]
+    for b in range(0, len(fields.s), WIDTH):
+        for i in range(fields.K):
+            store(bar.fields.G, (i, b), eta * load(bar.terms, (L1, i, b)))
+            store(bar.fields.V, (i, b), eta * eta * load(bar.terms, (D1, i, b)))
+        s_bar = -1.0 * load(fields.students, b) * load(bar.terms, (SCALARS, 0, b))
+        store(bar.fields.F, b, system.rates[ETA_V] * s_bar)
+        add_to(bar.fields.s, b, system.rates[GAMMA_V] * s_bar)
+
+
+@kernel
+def by_rates(system: System, part: np.void, bar: SystemBar) -> None:
+    fields, eta_bar = system.fields, splat(0.0)
+    for i in range(fields.K):
+        for b in range(0, len(fields.s), WIDTH):
+            eta_bar += load(bar.terms, (L1, i, b)) * load(fields.G, (i, b))
+            eta_bar += 2 * system.rates[ETA] * load(bar.terms, (D1, i, b)) * load(fields.V, (i, b))
+        bar.rates[GAMMA] -= bar.terms[L0, i, i]  # Eq. (11)
+        bar.rates[ETA_V] -= bar.terms[SCALARS, 0, i] * fields.F[i]
+        bar.rates[GAMMA_V] -= bar.terms[SCALARS, 0, i] * fields.s[i]
+    bar.rates[ETA] += total(eta_bar)
+
+
+PART = Part(
+    settings=(),
+    is_used=lambda scenario: True,
+    rates=("eta", "gamma", "eta_v", "gamma_v"),
+    edit=edit,
+    step=step,
+    transposed=True,
+    transpose=transpose,
+    by_rates=by_rates,
+)

@@ -1,0 +1,82 @@
+"""The start of a run, shell by shell: as overlaps for the equations, and as vectors for a simulation."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..parallel import checkpoint
+from ..spec.examples import chunks, read_examples, version_of
+from ..spec.scenario import Scenario
+from ..spec.settings import SettingsError
+from ..spec.starts import square_root
+
+
+class Shells(NamedTuple):
+    values: np.ndarray  # λ, from the largest down
+    shares: np.ndarray
+    overlaps: np.ndarray  # (P, P, shells): each shell's part of C
+
+
+def coordinates(scenario: Scenario) -> np.ndarray:
+    """(P, P): vectors with the scenario's overlaps, teachers first, each with no more coordinates than it needs."""
+    Q, R, T = scenario.overlaps()
+    teachers = square_root(T)
+    inside = R @ np.linalg.pinv(teachers)
+    vectors = np.block([[teachers, np.zeros(R.T.shape)], [inside, square_root(Q - inside @ inside.T)]])
+    return np.linalg.qr(vectors.T).R.T
+
+
+def random_frame(count: int, N: int, seed: int | list[int]) -> np.ndarray:
+    """Orthonormal rows. A random orientation keeps weights dense, which matters for ±1 inputs and for Adam."""
+    frame, triangle = np.linalg.qr(np.random.default_rng(seed).standard_normal((N, count)))
+    return (frame * np.sign(triangle.diagonal())).T
+
+
+@lru_cache(maxsize=2)
+def _eigenvectors(path: str, version: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    rows = read_examples(path).rows
+    moments = np.zeros((rows.shape[1],) * 2)
+    for chunk in chunks(rows):
+        checkpoint()
+        moments += chunk.T @ chunk
+    values, vectors = np.linalg.eigh(moments / len(rows))
+    return np.maximum(values[::-1], 0.0), vectors.T[::-1]
+
+
+def data_spectrum(path: str) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvalues of the examples' second moments, from the largest down, and the eigenvectors as rows."""
+    read_examples(path)
+    return _eigenvectors(path, version_of(path))
+
+
+def weights_for_data(scenario: Scenario, N: int) -> np.ndarray:
+    """(P, N), teachers first. They depend on `start_seed` alone, so theory and simulation share them."""
+    vectors = coordinates(scenario)
+    if len(vectors) >= N:
+        raise SettingsError(f"spectrum: the data should have more than K + M = {len(vectors)} inputs, not {N}")
+    return vectors @ random_frame(len(vectors), N, [scenario.start_seed, 0, 2])
+
+
+def _data_shells(scenario: Scenario, path: str, count: int) -> Shells:
+    values, basis = data_spectrum(path)
+    weights = np.roll(weights_for_data(scenario, len(values)), scenario.K, axis=0) @ basis.T * np.sqrt(values)
+    logs = np.log(values[values > 1e-10 * values[0]])  # the other directions never show in a field
+    bins = np.minimum((logs[0] - logs) / (logs[0] - logs[-1] + 1e-300) * count, count - 1).astype(int)
+    groups = np.split(np.arange(len(logs)), np.flatnonzero(np.diff(bins)) + 1)
+    return Shells(
+        np.array([values[group].mean() for group in groups]),
+        np.array([len(group) / len(values) for group in groups]),
+        np.stack([weights[:, group] @ weights[:, group].T for group in groups], axis=-1),
+    )
+
+
+def shells_of(scenario: Scenario) -> Shells:
+    """A named start, or Q0 and R0, is spread over the shells in proportion to their shares."""
+    if scenario.spectrum and scenario.spectrum.data:
+        return _data_shells(scenario, scenario.spectrum.data, scenario.spectrum.shells)
+    (Q, R, T), K = scenario.overlaps(), scenario.K
+    overlaps = np.empty((K + len(T), K + len(T), 1))
+    overlaps[:K, :K, 0], overlaps[:K, K:, 0], overlaps[K:, :K, 0], overlaps[K:, K:, 0] = Q, R, R.T, T
+    values, shares = scenario.spectrum.given_shells() if scenario.spectrum else np.ones((2, 1))
+    return Shells(values, shares, overlaps * (values * shares))

@@ -1,0 +1,113 @@
+"""One scenario's networks at finite N, ready to train."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ..compiled.hooks import address
+from ..compiled.lanes import WIDTH, aligned_empty, aligned_zeros, padded
+from ..spec.examples import read_examples, version_of
+from ..spec.monte_carlo import MonteCarlo
+from ..spec.starts import square_root
+from . import learner as kernels
+from .averages import hook
+from .layout import part_records, parts_of, rate_names
+from .learner import STORED, Inputs, Learner
+from .networks import Networks
+from .start import coordinates, data_spectrum, random_frame, weights_for_data
+
+_NONE = np.zeros((0, 0, WIDTH))
+
+
+def _along_lanes(vectors: np.ndarray) -> np.ndarray:
+    lanes = aligned_zeros(len(vectors), padded(vectors.shape[1]))
+    lanes[:, : vectors.shape[1]] = vectors
+    return lanes.reshape(len(vectors), -1, WIDTH)
+
+
+@lru_cache(maxsize=1)
+def _data(path: str, version: tuple[int, ...]) -> np.ndarray:
+    return _along_lanes(read_examples(path).rows)
+
+
+class Training:
+    """What all the replicas of a run share."""
+
+    def __init__(self, run: MonteCarlo) -> None:
+        self.run, self.parts, self.networks, self.chain = run, parts_of(run), Networks(run), run.method == "overlaps"
+        self.records, self.own_vectors, self.scalar_rows = part_records(run, self.parts, at_finite_N=True)
+        # A lone example's gradient is a multiple of the example, and needs no room unless a part edits it.
+        self.buffered = run.batch > 1 or any(part.step for part in self.parts[:-1])
+        self.framed = self.own_vectors + run.K * (run.batch > 1)
+        self.stored = 0 if any(part.relabels for part in self.parts) else run.stored_examples()
+        self.path = run.spectrum.data if run.spectrum else None
+        self.basis = np.zeros((0, run.N))
+        self.inputs = self._inputs()
+
+    def _inputs(self) -> Inputs:
+        run, last_row = self.run, 1.0 * (np.arange(WIDTH) <= (self.run.N - 1) % WIDTH)
+        kind = kernels.CHAIN if self.chain else {"gaussian": kernels.GAUSSIAN, "binary": kernels.BINARY}[run.inputs]
+        inputs = Inputs(
+            kind,
+            run.shell_sizes() if self.chain else np.zeros(0, np.int64),
+            last_row,
+            np.zeros((0, WIDTH)),
+            _NONE,
+            _NONE,
+        )
+        if not run.spectrum:
+            return inputs
+        if self.path:
+            values, self.basis = data_spectrum(self.path)
+            inputs = inputs._replace(kind=kernels.DATA, data=_data(self.path, version_of(self.path)))
+        elif self.chain:
+            scales = np.sqrt(run.spectrum.given_shells()[0]).repeat((self.framed + 1) * WIDTH)
+            return inputs._replace(scales=scales.reshape(-1, WIDTH))
+        else:
+            values = run.spectrum.given_shells()[0].repeat(run.shell_sizes())
+            self.basis = random_frame(run.N, run.N, [run.seed, 0, 3]) if run.is_mixed() else self.basis
+        basis = _along_lanes(self.basis) if len(self.basis) else _NONE
+        return inputs._replace(scales=_along_lanes(np.sqrt(values)[None])[0], basis=basis)
+
+    def start(self, run: MonteCarlo) -> np.ndarray:
+        """(M + K, coordinates), for this run or for one that differs in its start."""
+        if self.path:
+            return weights_for_data(run, run.N)
+        vectors, shares = coordinates(run), run.spectrum.given_shells()[1] if run.spectrum else [1.0]
+        if self.chain:
+            return np.kron(np.sqrt(shares), np.pad(vectors, [(0, 0), (0, self.framed + 1 - len(vectors))]))
+        frames = (random_frame(len(vectors), size, [run.seed, n]) for n, size in enumerate(run.shell_sizes()))
+        weights = np.hstack([np.sqrt(share) * vectors @ frame for share, frame in zip(shares, frames, strict=True)])
+        return weights @ self.basis if len(self.basis) else weights
+
+    def learner(self, starts: list[np.ndarray], outputs: list[np.ndarray], seeds: np.random.SeedSequence) -> Learner:
+        """A block of replicas, from one start and set of output weights, or from one for each."""
+        run, K, M = self.run, self.run.K, self.run.all_teachers
+        first = np.stack(starts, axis=-1) if self.chain else _along_lanes(starts[0])
+        D, words = first.shape[1], aligned_empty(9, WIDTH, dtype=np.uint64)
+        words[:5] = seeds.generate_state(5 * WIDTH, np.uint64).reshape(5, WIDTH)
+        vectors, scalars = (
+            aligned_zeros(self.own_vectors + K * self.buffered, D, WIDTH),
+            aligned_zeros(self.scalar_rows, M + K, WIDTH),
+        )
+        vectors[: M + K], scalars[0] = first, np.stack(outputs, axis=-1)
+        student, teacher, units = self.networks.student, self.networks.teacher, aligned_empty(2, M + K, WIDTH)
+        learner = Learner(
+            K=K, M=M, N=run.N, batch=run.batch, framed=self.framed, train_size=run.train_size or 0,
+            fixed=0 if any(part.moves_teachers for part in self.parts) else M,
+            output_noise=run.sigma2**0.5, hidden_noise=run.hidden_sigma2**0.5,
+            respond_student=address(hook(student.g, "respond"), student.table, units, 0, 0),
+            respond_teacher=address(hook(teacher.g, "respond"), teacher.table, units, 0, 0),
+            student_table=student.table, teacher_table=teacher.table,
+            inputs=self.inputs, T_root=np.ascontiguousarray(square_root(run.overlaps().T)),
+            vectors=vectors, gradient=vectors[self.own_vectors :], scalars=scalars,
+            step_size=aligned_empty(K * any(part.weightwise for part in self.parts), D, WIDTH),
+            v_gradient=aligned_empty(K, WIDTH), v_step_size=np.ones((K, WIDTH)), gains=np.ones((M + K, WIDTH)),
+            units=units, delta=aligned_empty(K, WIDTH), examples=aligned_empty(STORED + self.stored, D + M + 2, WIDTH),
+            rates=np.zeros(padded(len(rate_names(self.parts)))), parts=self.records, counters=np.zeros(2, np.int64),
+            stream=words[:4], set_key=words[4], example_stream=words[5:],
+        )  # fmt: skip
+        for part, record in zip(self.parts, self.records, strict=True):
+            record["prepare"] = address(part.before_example, learner, record)
+            record["edit"] = address(part.step, learner, record)
+        return learner
