@@ -1,29 +1,20 @@
-# config.yaml → plan → run → gather into netCDF → draw and check
+import os
+import sys
+
+# Jobs run this checkout's code, whatever is installed, and write only in the working directory.
+sys.path.insert(0, os.path.join(workflow.basedir, "src"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.environ.get("PYTHONPATH")]))
+if not os.path.samefile(workflow.basedir, "."):
+    sys.dont_write_bytecode, os.environ["PYTHONDONTWRITEBYTECODE"] = True, "1"
+
+import weightdecay
 
 
-include: "workflow/rules/setup.smk"
-include: "workflow/rules/run.smk"
+include: weightdecay.WORKFLOW
 
 
-# A job on a cluster reads its frozen plan, and so has no use for the config or for the rules below.
-if PROJECT:
-
-    include: "workflow/rules/data.smk"
-    include: "workflow/rules/figures.smk"
-    include: "workflow/rules/report.smk"
-
-    rule all:
-        """The papers' figures and claims, and every experiment that names no other target."""
-        default_target: True
-        input:
-            PROJECT.files_of("all"),
-
-    rule studies:
-        """The questions that the papers leave open."""
-        input:
-            PROJECT.files_of("studies"),
-
-    rule nettalk:
-        """Krogh and Hertz's Fig. 2. It needs the NETtalk corpus, which is for research use only."""
-        input:
-            PROJECT.files_of("nettalk"),
+rule all:
+    """The papers' figures and claims, and every experiment that names no other target."""
+    input:
+        rules.experiments.input,
+    localrule: True

@@ -9,23 +9,25 @@ from pydantic_core import to_jsonable_python
 
 from weightdecay.spec.dynamics import Dynamics
 from weightdecay.spec.numbers import Range
+from weightdecay.spec.output_weights import DrawnWeights
 from weightdecay.spec.perceptron import Perceptron
 from weightdecay.spec.scenario import Scenario
 from weightdecay.spec.schedule import Schedule
-from weightdecay.spec.output_weights import DrawnWeights
 from weightdecay.spec.spectrum import Spectrum
-from weightdecay.sweeps.config import Config
+from weightdecay.sweeps.config import Cluster, Config
 from weightdecay.sweeps.kinds import KINDS
 
 PAGE = Path(__file__).parents[1] / "docs/settings.md"
 TABLES = {"config": Config, "range": Range, "schedule": Schedule, "scenario": Scenario, "dynamics": Dynamics}
-TABLES |= {"spectrum": Spectrum, "drawn_weights": DrawnWeights}
+TABLES |= {"cluster": Cluster, "spectrum": Spectrum, "drawn_weights": DrawnWeights}
 TABLES |= {name: kind.spec for name, kind in KINDS.items() if name != "critical_decay"}
 
 
 def _default(field):
     if field.is_required():
         return "required"
+    if isinstance(field.default, Cluster):
+        return ""
     text = json.dumps(to_jsonable_python(field.default)).replace('"', "")
     return "" if field.default is None else "UCI's address" if text.startswith("http") else f"`{text}`"
 

@@ -35,6 +35,6 @@ def test_the_science_knows_nothing_of_sweeps_or_figures(folder):
     }
 
 
-@pytest.mark.parametrize("folder", ["figures", "claims", "sweeps", "jobs"])
+@pytest.mark.parametrize("folder", ["figures", "claims", "sweeps", "store"])
 def test_nothing_else_imports_a_solver(folder):
     assert not reached_from(folder) & SOLVERS

@@ -1,4 +1,6 @@
 import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from scipy.special import expit
 
 import weightdecay as wd
 from weightdecay.kernels.backprop import learn_words, respond
-from weightdecay.nettalk import corpus, phonemes, training
+from weightdecay.nettalk import corpus, phonemes, pools, training
 from weightdecay.spec.nettalk import Nettalk
 
 TEXT = made_up_corpus()
@@ -97,7 +99,7 @@ def test_the_sparse_kernel_makes_the_updates_of_dense_backpropagation(hidden):
 
 def test_test_words_are_never_trained_on_or_used_for_tuning():
     def chosen(pool, seed):
-        train, test = training.choose_words(
+        train, test = pools.choose_words(
             Nettalk(words=60, test_words=50, pool=pool), WORDS, np.random.default_rng(seed)
         )
         assert (len(set(train)), len(set(test)), set(train) & set(test)) == (60, 50, set())
@@ -125,3 +127,21 @@ def test_learns_a_made_up_language(tmp_path):
     assert result.attrs["corpus_sha256"] == hashlib.sha256(TEXT.encode()).hexdigest()
     with pytest.raises(wd.SettingsError, match="words: the corpus has 300 to give"):
         wd.run(experiment | {"words": 301}, progress=False)
+
+
+@pytest.mark.parametrize("rows", [20_008, 20_007.9, 20_000, 300])
+def test_a_download_without_a_length_is_kept_only_if_it_has_every_row(tmp_path, monkeypatch, rows):
+    row = b"cat\tk@t\t>1<\t0\n"
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + (row * 20_008)[: int(rows * len(row))])
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.handle_request).start()
+        try:
+            corpus.download(f"http://127.0.0.1:{server.server_port}", tmp_path / "corpus")
+        except wd.SettingsError as error:
+            assert "cut short" in str(error)  # noqa: PT017
+    assert (tmp_path / "corpus").exists() == (rows == 20_008)

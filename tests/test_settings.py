@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 import weightdecay as wd
 from weightdecay.sweeps.catalog import Catalog
 from weightdecay.sweeps.config import read_config
+from weightdecay.sweeps.keys import Keys
 from weightdecay.sweeps.kinds import KINDS
 from weightdecay.sweeps.survey import survey_points
 
@@ -25,11 +27,13 @@ experiments:
     sweep:
       gamma: [0.0, 0.001]
 """
+NESTED = reduce(lambda inner, n: f"[&a{n} {inner}" + f", *a{n}" * 9 + "]", range(10), "0")  # 1e10 zeros
 
 
 def checked(entries):
     catalog = Catalog(entries)
-    return {name: survey_points(catalog, name).keys for name in catalog}
+    keys = Keys(catalog, code=dict.fromkeys(KINDS, ""))
+    return {name: [point.key for point in survey_points(catalog, name, keys).points] for name in catalog}
 
 
 @pytest.fixture
@@ -58,6 +62,8 @@ def test_the_functions_raise_the_same_errors():
         wd.Scenario(K=2.5, eta=1)
     with pytest.raises(wd.SettingsError, match="replica: unknown key; did you mean 'replicas'"):
         wd.simulate(wd.Scenario(K=2, eta=1), [1], replica=3)
+    with pytest.raises(wd.SettingsError, match="Q0: should be a matrix"):
+        wd.Scenario(K=2, eta=1, Q0=reduce(lambda inner, _: [inner] * 10, range(10), 0))
     with pytest.raises(wd.SettingsError, match="past the limit"):
         wd.integrate(wd.Scenario(K=2, eta=1e300), [1])
 
@@ -70,7 +76,7 @@ junk = st.recursive(
     ),
     max_leaves=5,
 )
-VALID = {"K": 2, "eta": 0.5, "alpha": [1], "alpha_end": 1, "p": 5, "words": 5}
+VALID = {"K": 2, "eta": 0.5, "alpha": [1], "alpha_end": 1, "p": 5, "words": 5, "stop": 0.01}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -129,6 +135,12 @@ def test_other_spellings_name_the_same_points(keys_of, old, new):
         ("scan", "'a;$(b)'", "the name becomes a file name"),
         ("experiments", "experiment", "experiment: unknown key; did you mean 'experiments'"),
         ("  scan:", "  Scan: {}\n  scan:", "its files would be those of 'Scan'"),
+        ("K: 10", "K: 10\n    Q0: &a [*a]", "experiment 'scan': Q0: with its aliases written out"),
+        ("K: 10", f"K: 10\n    Q0: {NESTED}", "experiment 'scan': Q0: with its aliases written out, line 5 is past"),
+        ("K: 10", "K: " + "[" * 500 + "]" * 500, "is nested too deeply"),
+        ("K: 10", "K: 10\n    target: gather", "target: 'gather' is the name of one of the workflow's rules"),
+        ("K: 10", "K: 10\n    target: a/b", "target: should be one name"),
+        ("experiments:", "cluster: {max_time: 3}\nexperiments:", "cluster: max_time: unknown key"),
         (CLEAN, "", "should start with `experiments:`"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Sweeps in one process, and the store beneath the workflow."""
+"""Sweeps in one process, and the files that the workflow makes of them."""
 
 import json
 import logging
@@ -8,17 +8,18 @@ import numpy as np
 import pytest
 import xarray as xr
 from bad_settings import GOOD, MONTE_CARLO, OPTIMIZE
+from compliance_checker.runner import CheckSuite, ComplianceChecker
 from hypothesis import given
 from hypothesis import strategies as st
+from in_store import through_the_store
 
 import weightdecay as wd
 from weightdecay.figures import quick_look
 from weightdecay.figures.save import save
-from weightdecay.jobs import data
 from weightdecay.spec.numbers import Range
-from weightdecay.sweeps import netcdf, plan, store
-from weightdecay.sweeps.catalog import Catalog
-from weightdecay.sweeps.survey import survey_points
+from weightdecay.store import sizing
+from weightdecay.sweeps import compute, netcdf
+from weightdecay.sweeps.kinds import solver_of
 
 SCENARIO = wd.Scenario(K=2, eta=0.5)
 STEPS = {"alpha": [0, 1], "values": [0.1, 0]}
@@ -52,21 +53,6 @@ def run(experiment, **options):
     return wd.run(experiment, progress=False, **options)
 
 
-def work_for(experiment):
-    catalog = Catalog({"scan": experiment})
-    return plan.plan_experiment(catalog, "scan", survey_points(catalog, "scan"), {})
-
-
-def through_the_store(experiment):
-    """What the workflow's jobs do. Returns the Dataset and the number of points computed."""
-    work = work_for(experiment)
-    Path("plan").write_text(work.plan.text())
-    for number in range(len(work.plan.shards)):
-        data.compute_shard("plan", number, f"{store.STORE}/scan/{work.plan.identifier()}-{number}{store.SUFFIX}", 2)
-    data.gather("scan", work.recipe(), work.shards(), "scan.nc")
-    return xr.load_dataset("scan.nc"), sum(len(shard.indices()) for shard in work.plan.shards)
-
-
 @pytest.fixture
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -75,12 +61,19 @@ def empty_folder(tmp_path, monkeypatch):
 @pytest.mark.usefixtures("empty_folder")
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_the_file_equals_the_python_result_follows_cf_and_can_be_plotted(name, monkeypatch):
-    monkeypatch.setattr(plan, "SHARD_SECONDS", 2e-3)
+    monkeypatch.setattr(sizing, "LOCAL_SECONDS", 2e-3)
     monkeypatch.setattr(netcdf, "SLAB_BYTES", 2000)
-    stored, _ = through_the_store(EXPERIMENTS[name])
+    stored, _ = through_the_store({"scan": EXPERIMENTS[name]})
     xr.testing.assert_identical(stored, run(EXPERIMENTS[name], threads=1))
     xr.testing.assert_identical(stored, run(json.loads(stored.attrs["settings"])))
-    assert {"Conventions", "title", "history", "weightdecay_version", "format_version"} <= stored.attrs.keys()
+    assert {
+        "Conventions",
+        "title",
+        "history",
+        "weightdecay_version",
+        "format_version",
+        "numba_version",
+    } <= stored.attrs.keys()
     assert len(stored.status.flag_values) == len(stored.status.flag_meanings.split())
     for variable in stored.variables.values():
         assert variable.attrs["long_name"]
@@ -90,6 +83,25 @@ def test_the_file_equals_the_python_result_follows_cf_and_can_be_plotted(name, m
         assert index.is_monotonic_increasing or stored[dim].dtype.kind in "OUT"
     save(quick_look.draw, {"data": "scan.nc"}, ["scan.png"])
     assert Path("scan.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.usefixtures("empty_folder")
+@pytest.mark.filterwarnings("ignore:The ioos_sos checker is deprecated")
+@pytest.mark.parametrize("name", [*EXPERIMENTS, "labelled points"])
+def test_the_file_passes_the_cf_checker(name):
+    labelled = GOOD | {"points": [{"activation": "linear"}, {"T": "graded", "gamma": STEPS}]}
+    through_the_store({"scan": EXPERIMENTS.get(name, labelled)})
+    CheckSuite.load_all_available_checkers()
+    passed, crashed = ComplianceChecker.run_checker("scan.nc", ["cf:1.11"], 0, "normal", output_filename="report")
+    assert (passed, crashed) == (True, False), Path("report").read_text()
+
+
+@pytest.mark.usefixtures("empty_folder")
+def test_text_selects_in_a_file():
+    stored, _ = through_the_store({"scan": EXPERIMENTS["fixed points"]})
+    assert stored.sel(phase="symmetric").phase == "symmetric"
+    run(EXPERIMENTS["fixed points"]).to_netcdf("saved.nc")
+    xr.testing.assert_identical(xr.load_dataset("saved.nc"), stored)
 
 
 def test_each_cell_is_its_own_run_padded_with_nan():
@@ -214,54 +226,29 @@ def test_the_progress_bar_counts_points(capsys):
     assert "/15 points" in capsys.readouterr().err
 
 
-@pytest.mark.usefixtures("empty_folder")
-def test_long_jobs_log_their_progress_even_within_a_point(monkeypatch, capsys):
-    monkeypatch.setattr(data, "LOG_SECONDS", 0)
-    through_the_store(MONTE_CARLO | {"replicas": 32})
-    assert "scan, shard 1 of 1: 25% done" in capsys.readouterr().err
+def test_a_finished_dataset_is_used_as_it_is(monkeypatch):
+    sweep = OPTIMIZE | {"sweep": {"intervals": [1, 3], "sigma2": [0, 0.5]}}
+    replay = GOOD | {"gamma": {"from": "best", "at": {"intervals": np.int64(1)}}, "sweep": {"sigma2": [0, 0.5]}}
+    onward = GOOD | {"start": {"from": "first", "at": {"point": np.int64(0)}}}
+    first = GOOD | {"points": [{"alpha": [3]}, {"alpha": [5], "K": 3}]}
+    best, single, ran = run(sweep), wd.optimize(SCENARIO, 10, intervals=1), run(first)
+    expected, continued = run(replay, uses={"best": sweep}), run(onward, uses={"first": first})
+
+    monkeypatch.setattr(compute, "solver_of", {"ode": solver_of("ode")}.__getitem__)
+    xr.testing.assert_identical(run(replay, uses={"best": best}), expected)
+    xr.testing.assert_identical(run(onward, uses={"first": ran}), continued)
+    plain = GOOD | {"gamma": {"from": "best"}}
+    for source in (single, best.sel(intervals=1), best.sel(intervals=1, sigma2=0)):
+        np.testing.assert_array_equal(run(plain, uses={"best": source}).eps_g, expected.eps_g[0])
+    for source, message in (
+        (best.sel(intervals=1, sigma2=[0.5]), "no longer has the point sigma2 = 0"),
+        (single.drop_vars("gamma_opt"), "the Dataset lacks gamma_opt"),
+        (xr.Dataset(), "not one of our results"),
+    ):
+        with pytest.raises(wd.SettingsError, match=message):
+            run(plain, uses={"best": source})
 
 
-@given(
-    st.lists(st.lists(st.sampled_from([0, 0.01, 0.02, 0.03, 0.04]), min_size=1, unique=True), min_size=2, max_size=4)
-)
-def test_only_points_never_seen_are_computed(tmp_path_factory, axes):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(tmp_path_factory.mktemp("sweep"))
-        seen = set()
-        for gammas in axes:
-            sweep = {"gamma": gammas, "K": [2, 3]} if len(gammas) % 2 else {"K": [3, 2], "gamma": gammas}
-            stored, computed = through_the_store(GOOD | {"sweep": sweep})
-            assert computed == 2 * len(set(gammas) - seen)
-            xr.testing.assert_identical(stored, run(GOOD | {"sweep": sweep}))
-            seen.update(gammas)
-
-
-@pytest.mark.usefixtures("empty_folder")
-def test_shards_follow_the_cost():
-    ten = {"sweep": {"start_seed": list(range(10))}}
-    assert len(work_for(GOOD | ten).plan.shards) == 1
-    slow = work_for(MONTE_CARLO | ten | {"alpha": [4000]}).plan.shards
-    assert [len(shard.indices()) for shard in slow] == [1] * 10
-    (large,) = work_for(MONTE_CARLO | {"alpha": [0.1], "N": 10**6, "method": "weights", "replicas": 8}).plan.shards
-    assert large.threads > slow[0].threads
-    assert large.minutes > slow[0].minutes
-    assert large.mem_mb > slow[0].mem_mb + 200
-    grid = {"sweep": {"eta": {"start": 0.05, "stop": 1, "num": 400}, "gamma": {"stop": 0.02, "num": 250}}}
-    assert 30 < len(work_for(GOOD | grid | {"K": 3, "alpha": {"stop": 2000, "num": 201}}).plan.shards) < 400
-
-
-@given(st.floats(0, 1, exclude_max=True), st.integers(1, 255), st.booleans())
-def test_a_damaged_shard_is_never_gathered(tmp_path_factory, where, flip, truncate):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(tmp_path_factory.mktemp("damage"))
-        expected, _ = through_the_store(EXPERIMENTS["one axis"])
-        (shard,) = store.STORE.glob("scan/*.shard")
-        content = bytearray(shard.read_bytes())
-        content[int(where * len(content))] ^= flip
-        shard.write_bytes(content[: int(where * len(content))] if truncate else content)
-        try:
-            stored, _ = through_the_store(EXPERIMENTS["one axis"])
-        except store.DamagedShardError as error:
-            assert shard.name in str(error)  # noqa: PT017
-            stored, _ = through_the_store(EXPERIMENTS["one axis"])
-        xr.testing.assert_identical(stored, expected)
+def test_a_series_is_an_axis_and_a_swept_setting_has_its_title():
+    gamma = run(GOOD | {"sweep": {"gamma": xr.DataArray([0.1, 0]).to_series()}}).gamma
+    assert gamma.values.tolist() == [0, 0.1]

@@ -1,5 +1,5 @@
-# Bare `snakemake` reads this.
-cores: all
+# Every `snakemake` in this folder reads this, and it overrides --profile. So it names no cores or jobs:
+# the workflow takes all cores unless told otherwise.
 keep-going: true
 rerun-incomplete: true
 scheduler: greedy

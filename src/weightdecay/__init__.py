@@ -1,6 +1,7 @@
 """What weight decay does to a network that learns from a teacher."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .version import __version__
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
     from . import perceptron
     from .api import branch, critical_decay, fixed_point, integrate, optimize, run, simulate, small_eta
     from .committee.equations import Equations
+    from .figures import style
     from .figures.plot import plot
     from .spec.activation import Activation
     from .spec.run import Status
@@ -16,7 +18,13 @@ if TYPE_CHECKING:
     from .spec.schedule import Schedule
     from .spec.settings import SettingsError
 
+_PACKAGE = Path(__file__).parent
+# A wheel carries the workflow inside the package, and a checkout beside `src`.
+WORKFLOW = ((_PACKAGE if (_PACKAGE / "workflow").is_dir() else _PACKAGE.parents[1]) / "workflow/Snakefile").as_posix()
+"""The path to `include:` in a Snakefile."""
+
 __all__ = [
+    "WORKFLOW",
     "Activation",
     "Equations",
     "Scenario",
@@ -34,8 +42,10 @@ __all__ = [
     "run",
     "simulate",
     "small_eta",
+    "style",
 ]
 
+_SUBMODULES = {"perceptron": ".perceptron", "style": ".figures.style"}
 _MODULES = {
     "Activation": ".spec.activation",
     "Equations": ".committee.equations",
@@ -51,8 +61,8 @@ def __getattr__(name: str) -> Any:
     # Names load on first use, because every cluster job imports the package to parse the Snakefile.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if name == "perceptron":
-        return import_module(".perceptron", __name__)
+    if name in _SUBMODULES:
+        return import_module(_SUBMODULES[name], __name__)
     value = getattr(import_module(_MODULES.get(name, ".api"), __name__), name)
     if name in ("Scenario", "Schedule"):
         import_module(".signatures", __name__).describe(value)

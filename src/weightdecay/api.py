@@ -1,6 +1,8 @@
 """The functions that users call. Each returns the Dataset that the workflow would write."""
 
 from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import xarray as xr
@@ -15,7 +17,7 @@ from .spec.monte_carlo import MonteCarlo
 from .spec.run import Run
 from .spec.scenario import Scenario
 from .spec.stationary import Branch, CriticalDecay, FixedPoint, SmallEta
-from .sweeps.in_memory import run_experiment
+from .store.in_process import entries_for, run_experiment
 from .sweeps.kinds import solver_of
 
 
@@ -110,14 +112,34 @@ def small_eta(K: int, eta: float = 1.0, gamma: float = 0.0) -> xr.Dataset:
 
 
 def run(
-    experiment: Mapping[str, Any],
-    uses: Mapping[str, Mapping[str, Any]] | None = None,
+    experiment: Mapping[str, Any] | str,
+    uses: Mapping[str, Mapping[str, Any] | xr.Dataset] | None = None,
     *,
+    config: str | PathLike[str] | None = None,
+    store: str | PathLike[str] | None = None,
     threads: int | None = None,
     progress: bool = True,
 ) -> xr.Dataset:
-    """Run an experiment written as in config.yaml, sweep included, on all cores unless told.
+    """Run an experiment, sweep included.
 
-    `uses` gives, by name, the experiments that it refers to with `{"from": name}`.
+    Parameters
+    ----------
+    experiment
+        Its settings, written as in config.yaml, or the name of one in `config`.
+    uses
+        By name, the experiments that it refers to with `{"from": name}`: their settings, or finished results.
+        These take the place of any of that name in `config`.
+    config
+        A config file, whose experiments can be run or referred to.
+    store
+        A folder of computed points to take from and add to. The workflow's is `results/store`.
+    threads
+        How many cores to use; all if not given.
+    progress
+        Whether to show a progress bar.
     """
-    return to_xarray(*run_experiment(experiment, uses or {}, threads, progress))
+    entries = entries_for(experiment, uses or {}, config)
+    name = experiment if isinstance(experiment, str) else ""
+    return to_xarray(
+        *run_experiment(entries, name, threads, progress, None if store is None else Path(store).expanduser())
+    )

@@ -1,6 +1,6 @@
 """Every benchmark, as Markdown tables. Linux only, since it pins itself to cores.
 
-python tests/benchmarks/run.py [ratios|features|growth|whole_runs] [--only PART ...] [--seed N]
+python tests/benchmarks/run.py [ratios|features|growth|whole_runs|costs] [--only PART ...] [--seed N]
 """
 
 import argparse
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from timing import on_cores
 
-TABLES = ["ratios", "features", "growth", "whole_runs"]
+TABLES = ["ratios", "features", "growth", "whole_runs", "costs"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

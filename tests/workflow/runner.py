@@ -12,7 +12,7 @@ from pathlib import Path
 import xarray as xr
 from platformdirs import user_cache_dir
 
-from weightdecay.sweeps.store import read_keys
+from weightdecay.store.shard import records_in
 
 CHECKOUT = Path(__file__).parents[2]
 SCAN = {"kind": "ode", "K": 2, "eta": 0.5, "alpha": {"stop": 50, "num": 6}, "sweep": {"gamma": [0, 0.02]}}
@@ -28,6 +28,7 @@ def copy_checkout(to):
 
 class Workflow:
     def __init__(self, folder, checkout=CHECKOUT):
+        """With `checkout` the same as `folder`, it is a user's own project."""
         self.folder, self.checkout, self.config = folder, checkout, folder / "my config.yaml"
         self.results = folder / "results"
         folder.mkdir(parents=True, exist_ok=True)
@@ -36,8 +37,9 @@ class Workflow:
         if not prefix.exists():
             prefix.symlink_to(sys.prefix)
         self.python = prefix / Path(sys.executable).relative_to(sys.prefix)
-        if checkout == CHECKOUT:  # share the compiled kernels with the other tests
-            self.environment.setdefault("NUMBA_CACHE_DIR", user_cache_dir("weightdecay"))
+        self.environment.setdefault("NUMBA_CACHE_DIR", user_cache_dir("weightdecay"))  # as the other tests
+        if checkout == folder:
+            self.environment["PYTHONPATH"] = str(CHECKOUT / "src")
 
     def configure(self, **experiments):
         self.config.write_text(json.dumps({"experiments": experiments}))
@@ -54,10 +56,13 @@ class Workflow:
 
     def run(self, *arguments):
         """The number of jobs that each rule ran."""
+        shutil.rmtree(self.folder / ".snakemake/log", ignore_errors=True)
         process = self.start(*arguments)
         self.log = process.communicate()[0]
         assert process.returncode == 0, self.log
-        return Counter(rule for rule in re.findall(r"Finished jobid: \d+ \(Rule: (.+)\)", self.log) if rule != "all")
+        self.full_log = "".join(path.read_text("utf-8") for path in self.folder.glob(".snakemake/log/*"))
+        rules = re.findall(r"Finished jobid: \d+ \(Rule: (.+)\)", self.full_log)
+        return Counter(rule for rule in rules if rule not in ("all", "experiments"))
 
     def fail(self, *arguments, **options):
         """The output of a run that must fail, and must do so without a traceback."""
@@ -74,5 +79,10 @@ class Workflow:
     def shards(self, name):
         return sorted((self.results / "store" / name).glob("*.shard"))
 
+    def state(self):
+        """Of every file but Snakemake's own."""
+        files = (path for path in self.folder.rglob("*") if ".snakemake" not in path.parts)
+        return {path: path.is_file() and path.read_bytes() for path in files}
+
     def stored_keys(self, name):
-        return [key for shard in self.shards(name) for key in read_keys(shard)]
+        return [key for shard in self.shards(name) for record in records_in(shard) for key in record.label.keys]

@@ -30,7 +30,7 @@ SlurmdSpoolDir=/etc/slurm/spool
 SlurmctldPidFile=/etc/slurm/slurmctld.pid
 SlurmdPidFile=/etc/slurm/slurmd.pid
 NodeName=$host NodeAddr=127.0.0.1 CPUs=$(nproc) RealMemory=8000
-PartitionName=main Nodes=ALL Default=YES State=UP
+PartitionName=main Nodes=ALL Default=YES State=UP MaxTime=12 MaxMemPerNode=1500
 CONF
 
 mungekey --create --keyfile /etc/slurm/munge.key

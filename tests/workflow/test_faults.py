@@ -11,16 +11,9 @@ import xarray as xr
 from runner import SCAN
 
 import weightdecay as wd
+from weightdecay.store.shard import records_in
 
-SLOW = {
-    "kind": "monte_carlo",
-    "K": 2,
-    "eta": 0.5,
-    "N": 1500,
-    "replicas": 8,
-    "alpha": [8000],
-    "sweep": {"seed": [0, 1, 2]},
-}
+SLOW = {"kind": "monte_carlo", "K": 2, "eta": 0.5, "N": 1000, "replicas": 48, "alpha": [4000]}  # a single point
 LARGE = SCAN | {"alpha": {"stop": 50, "num": 5000}}  # about 1 MB a shard
 
 
@@ -30,31 +23,33 @@ def wait_until(condition, process):
         time.sleep(0.002)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM], ids=["kill -9", "time limit"])
-def test_a_restart_redoes_only_the_shards_that_were_not_finished(workflow, stop):
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "stop", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=["kill -9", "time limit", "Ctrl-C"]
+)
+def test_a_restart_redoes_only_the_blocks_that_were_not_finished(workflow, stop):
     workflow.configure(slow=SLOW)
-    process = workflow.start("--cores", "1")
-    wait_until(lambda: workflow.shards("slow"), process)
-    time.sleep(0.5)
+    process = workflow.start("--cores", "1", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    wait_until(lambda: workflow.stored_keys("slow"), process)
     os.killpg(process.pid, stop)
-    process.communicate()
-    finished = {shard: shard.stat().st_mtime_ns for shard in workflow.shards("slow")}
-    assert 0 < len(finished) < 3
+    assert "Traceback" not in process.communicate()[0]
+    assert 0 < len(workflow.stored_keys("slow")) < 6
     assert not (workflow.results / "data/slow.nc").exists()
 
     workflow.run("--unlock")
-    assert workflow.run()["run_slow"] == 3 - len(finished)
-    assert finished == {shard: shard.stat().st_mtime_ns for shard in finished}
+    workflow.run()
+    records = [record for shard in workflow.shards("slow") for record in records_in(shard)]
+    assert sum(record.label.replicas * len(record.label.keys) for record in records) == 48
     xr.testing.assert_identical(workflow.data("slow"), wd.run(SLOW, progress=False))
 
 
-@pytest.mark.parametrize("folder", ["store/scan", "data", "figures"])
-def test_a_kill_in_the_middle_of_a_write_leaves_nothing_that_passes(workflow, folder):
+@pytest.mark.slow
+@pytest.mark.parametrize("written", ["store/scan/*.shard", "data/.*.partial", "figures/.*.partial"])
+def test_a_kill_in_the_middle_of_a_write_leaves_nothing_that_passes(workflow, written):
     experiment = SCAN | {"K": 6, "alpha": {"stop": 5, "num": 100_000}}
     workflow.configure(scan=experiment)
     process = workflow.start()
-    pattern = ".*.shard.*.partial" if "store" in folder else ".*.partial"
-    wait_until(lambda: any((workflow.results / folder).glob(pattern)), process)
+    wait_until(lambda: any(workflow.results.glob(written)), process)
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
     shutil.rmtree(workflow.folder / ".snakemake")
@@ -63,6 +58,7 @@ def test_a_kill_in_the_middle_of_a_write_leaves_nothing_that_passes(workflow, fo
     assert (workflow.results / "figures/scan.png").read_bytes().endswith(b"IEND\xaeB`\x82")
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_nothing(workflow):
     """A limit on the size of files makes writes fail as they do on a full disk."""
 
@@ -75,40 +71,47 @@ def test_a_full_disk_loses_nothing(workflow):
     extended = LARGE | {"sweep": {"gamma": [0, 0.01, 0.02, 0.03]}}
     workflow.configure(scan=extended)
     assert "File too large" in workflow.fail(preexec_fn=limited(first.stat().st_size // 2))
-    assert workflow.shards("scan") == [first]
+    assert first in workflow.shards("scan")
     assert "is the disk full?" in workflow.fail(preexec_fn=limited(3 * first.stat().st_size // 2))
     assert not list(workflow.results.rglob("*.partial"))
     assert workflow.run() == {"gather": 1, "quick_look": 1}
     xr.testing.assert_identical(workflow.data("scan"), wd.run(extended, progress=False))
 
 
-def test_a_damaged_shard_is_recomputed_or_named(workflow):
+@pytest.mark.slow
+def test_damage_is_mended_or_named(workflow):
+    def truncate(pattern):
+        for path in workflow.results.glob(pattern):
+            path.write_bytes(path.read_bytes()[:-9])
+
     workflow.configure(scan=LARGE)
     workflow.run()
-    expected, (shard,) = workflow.data("scan"), workflow.shards("scan")
-    shard.write_bytes(shard.read_bytes()[:-100])
+    expected = workflow.data("scan")
+    truncate("**/*.plan")
+    truncate("store/scan/*.shard")
+    (workflow.results / "store/scan/2027 backup-1.shard").write_text("notes")
     assert workflow.run()["run_scan"] == 1
+    assert "2027 backup-1.shard is not a shard" in workflow.log
 
-    shard = workflow.shards("scan")[-1]
+    shard = workflow.shards("scan")[-2]
     content = bytearray(shard.read_bytes())
     content[len(content) // 2] ^= 1
     shard.write_bytes(content)
+    truncate("data/*.nc")
     assert f"{shard.name} is damaged" in workflow.fail()
+    assert "Error in rule gather" in workflow.log
     assert workflow.run()["run_scan"] == 1
     xr.testing.assert_identical(workflow.data("scan"), expected)
 
 
-def test_the_run_reports_points_that_failed_and_keeps_the_rest(workflow):
-    hurried = {
-        "kind": "optimize",
-        "K": 2,
-        "eta": 1,
-        "alpha_end": 100,
-        "intervals": 3,
-        "sweep": {"max_iterations": [1, 500]},
-    }
-    workflow.configure(scan=SCAN | {"sweep": {"gamma": [-2, -1, 0]}}, hurried=hurried)
+@pytest.mark.slow
+def test_a_truncated_result_or_receipt_is_made_again(workflow):
+    workflow.configure(scan=SCAN)
     workflow.run()
-    assert "scan: of 3 points, 2 diverged" in workflow.log
-    assert "hurried: of 2 points, 1 did not converge" in workflow.log
-    assert workflow.data("scan").eps_g.sel(gamma=0).notnull().all()
+    for file, jobs in (("data/scan.nc", 2), ("figures/scan.png", 1), ("store/scan/gathered.json", 2)):
+        path = workflow.results / file
+        dates = path.stat()
+        path.write_bytes(path.read_bytes()[:-9])
+        os.utime(path, ns=(dates.st_atime_ns, dates.st_mtime_ns))
+        assert workflow.run().total() == jobs
+    assert workflow.run() == {}

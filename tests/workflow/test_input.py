@@ -1,13 +1,18 @@
 """Configs and options as users give them."""
 
 import hashlib
+import os
+import shutil
+import subprocess
+import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from cases import made_up_corpus
-from runner import SCAN
+from runner import CHECKOUT, SCAN
+from test_settings import NESTED
 
 TYPED = """\
 experiments:
@@ -18,6 +23,17 @@ experiments:
     alpha: [1e1]
     sweep:
       gamma: [1e-3, 0]
+"""
+DRIVER = """
+import sys
+from pathlib import Path
+from snakemake.api import ConfigSettings, DAGSettings, ResourceSettings, SnakemakeApi
+
+for forceall in (False, True, False):
+    with SnakemakeApi() as api:
+        config = ConfigSettings(configfiles=[Path(sys.argv[2])])
+        workflow = api.workflow(ResourceSettings(cores=1), config, snakefile=Path(sys.argv[3]))
+        workflow.dag(DAGSettings(targets={"results/data/scan.nc"}, forceall=forceall)).execute_workflow()
 """
 NETTALK = {"kind": "nettalk", "target": "nettalk", "words": 50, "test_words": 20, "epochs": 2}
 
@@ -38,7 +54,9 @@ def test_a_file_from_windows_with_an_override(workflow):
         ("K: 2", "K: 2\n    K: 3", "Error: experiment 'été-1.b': K: is given twice, on lines 4 and 5"),
         ("1e-3, 0", "0,005, 0,01", "Error: experiment 'été-1.b': sweep: gamma: the value 0 is repeated"),
         ("    eta", "\teta", "tab"),
+        ("K: 2", f"K: 2\n    Q0: {NESTED}", "Error: experiment 'été-1.b': Q0: with its aliases written out"),
     ],
+    ids=["misspelt", "twice", "comma", "tab", "aliases"],
 )
 def test_bad_input_gets_one_line_before_any_job_starts(workflow, old, new, message):
     workflow.config.write_text(TYPED.replace(old, new))
@@ -60,6 +78,7 @@ def server(tmp_path, workflow):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_the_corpus_is_downloaded_checked_and_kept(workflow, server):
     workflow.configure(scan=SCAN, words=NETTALK)
     for page in ("missing", "login.html"):
@@ -72,6 +91,7 @@ def test_the_corpus_is_downloaded_checked_and_kept(workflow, server):
     assert "download_corpus" not in workflow.run("nettalk", "--forceall", "--config", f"nettalk_url={server}/missing")
 
 
+@pytest.mark.slow
 def test_a_local_corpus_is_used_and_followed_by_its_contents(workflow):
     corpus = workflow.folder / "my {own} corpus.data"
     workflow.configure(words=NETTALK)
@@ -79,7 +99,29 @@ def test_a_local_corpus_is_used_and_followed_by_its_contents(workflow):
     assert f"there is no file {corpus}" in workflow.fail(*arguments)
     corpus.write_text("word,phonemes\n")
     assert "is not the NETtalk corpus" in workflow.fail(*arguments)
-    for count in (300, 400):
+    for count in (300, 400, 300):
+        shutil.rmtree(workflow.folder / ".snakemake")
         corpus.write_text(made_up_corpus(count))
-        assert workflow.run(*arguments)["run_words"] == 1
+        os.utime(corpus, (0, 0))
+        assert workflow.run(*arguments)["gather"] == 1
         assert workflow.data("words").corpus_words == count
+
+
+@pytest.mark.slow
+def test_options_come_from_snakemakes_api_and_not_from_the_command_line(workflow):
+    workflow.configure(scan=SCAN)
+    driver = workflow.folder / "driver.py"
+    driver.write_text(DRIVER)
+    command = [sys.executable, driver, "-c", workflow.config, CHECKOUT / "Snakefile"]
+    subprocess.run(command, check=True, cwd=workflow.folder, env=workflow.environment, capture_output=True)
+    assert len(workflow.stored_keys("scan")) == 4
+
+
+@pytest.mark.slow
+def test_a_profile_can_force_and_jobs_sets_the_cores(workflow):
+    workflow.configure(scan=SCAN)
+    workflow.run()
+    assert f"Provided cores: {len(os.sched_getaffinity(0))}" in workflow.full_log
+    (workflow.folder / "config.yaml").write_text("forceall: true")
+    assert workflow.run("--profile", workflow.folder, "-j", "1")["run_scan"] == 1
+    assert "Provided cores: 1 " in workflow.full_log

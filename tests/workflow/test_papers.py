@@ -89,7 +89,7 @@ def test_changing_one_figures_setting_redoes_that_figure_alone(papers):
     config = (CHECKOUT / "config.yaml").read_text("utf-8")
     papers.config.write_text(config.replace("alpha: {stop: 3500, num: 351}", "alpha: {stop: 3600, num: 361}"), "utf-8")
     assert papers.run() == {"plan": 1, "run_fig4_ode": 1, "gather": 1, "figure": 1, "claims": 1}
-    assert "figure=fig4" in papers.log
+    assert "figure=fig4" in papers.full_log
 
 
 def test_captions_follow_an_edited_config_and_claims_do_not(papers):

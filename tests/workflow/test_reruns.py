@@ -1,7 +1,10 @@
 """Only what is out of date runs again."""
 
+import os
 import shutil
+import time
 
+import pytest
 import xarray as xr
 from runner import SCAN, Workflow, copy_checkout
 
@@ -15,9 +18,10 @@ def with_gammas(*gammas):
     return SCAN | {"sweep": {"gamma": gammas}}
 
 
+@pytest.mark.slow
 def test_a_sweep_is_extended_reordered_cut_forced_and_pruned(workflow):
     workflow.configure(scan=SCAN, other=SCAN | {"K": 3})
-    assert workflow.run() == {"plan": 2, "run_scan": 1, "run_other": 1, "gather": 2, "quick_look": 2}
+    assert workflow.run() == {"plan": 1, "run_scan": 1, "run_other": 1, "gather": 2, "quick_look": 2}
     xr.testing.assert_identical(workflow.data("scan"), wd.run(SCAN, progress=False))
     assert (workflow.results / "figures/scan.png").exists()
     assert workflow.run() == {}
@@ -36,22 +40,55 @@ def test_a_sweep_is_extended_reordered_cut_forced_and_pruned(workflow):
     assert workflow.run() == {}
     workflow.configure(scan=with_gammas(0.02))
     workflow.run("prune")
+    assert "scan: deleted 2 points, which took" in workflow.log
     assert len(workflow.stored_keys("scan")) == 1
     assert len(workflow.stored_keys("other")) == 2
     assert workflow.run() == REGATHERED
     xr.testing.assert_equal(workflow.data("scan"), before.sel(gamma=[0.02]))
 
 
-def test_nothing_stale_passes_once_snakemakes_own_records_are_gone(workflow):
+def copy_without_records(workflow):
+    """As to another machine, with dates that make every result look newer than what it was made from."""
+    shutil.rmtree(workflow.folder / ".snakemake")
+    for age, folder in ((3, "store"), (2, "data"), (1, "figures")):
+        for path in (workflow.results / folder).rglob("*"):
+            os.utime(path, (time.time() - age,) * 2)
+
+
+def test_nothing_stale_passes_in_a_copy_and_a_dry_run_writes_nothing(workflow):
     workflow.configure(scan=SCAN)
     workflow.run()
-    for gammas, jobs in (([0, 0.02], {}), ([0], REGATHERED), ([0, 0.03], WHOLE)):
-        shutil.rmtree(workflow.folder / ".snakemake/metadata", ignore_errors=True)
-        workflow.configure(scan=with_gammas(*gammas))
-        assert workflow.run() == jobs
-        assert workflow.data("scan").gamma.values.tolist() == gammas
+    copy_without_records(workflow)
+    assert workflow.run() == {}
+    workflow.configure(scan=with_gammas(0))
+    before = workflow.state()
+    workflow.run("--dry-run")
+    assert workflow.state() == before
+    assert workflow.run("results/data/scan.nc") == {"gather": 1}
+    copy_without_records(workflow)
+    assert workflow.run() == {"quick_look": 1}
+    assert workflow.data("scan").gamma.values.tolist() == [0]
 
 
+@pytest.mark.slow
+def test_a_dry_run_of_an_edit_during_a_run_leaves_nothing_stale(workflow):
+    slow = {"kind": "monte_carlo", "K": 2, "eta": 0.5, "N": 1000, "replicas": 8, "alpha": [40_000]}
+    workflow.configure(scan=slow | {"sweep": {"seed": [0, 1]}})
+    process = workflow.start("--cores", "1")
+    while not list(workflow.results.glob("store/*.plan")):
+        assert process.poll() is None, process.stdout.read()
+        time.sleep(0.01)
+    workflow.configure(scan=slow | {"sweep": {"seed": [0]}})
+    workflow.run("--dry-run")
+    log = process.communicate()[0]
+    assert process.returncode == 0, log
+    assert workflow.data("scan").seed.size == 2
+    copy_without_records(workflow)
+    assert workflow.run() == REGATHERED
+    assert workflow.data("scan").seed.size == 1
+
+
+@pytest.mark.slow
 def test_a_replay_follows_the_optimisation_that_it_uses(workflow):
     best = {
         "kind": "optimize",
@@ -64,7 +101,7 @@ def test_a_replay_follows_the_optimisation_that_it_uses(workflow):
     }
     replay = {"kind": "monte_carlo", "K": 2, "eta": 1, "N": 30, "replicas": 3, "alpha": [50], "gamma": {"from": "best"}}
     workflow.configure(best=best, replay=replay)
-    assert workflow.run() == {"plan": 2, "run_best": 1, "run_replay": 1, "gather": 1, "quick_look": 1}
+    assert workflow.run() == {"plan": 1, "run_best": 1, "run_replay": 1, "gather": 1, "quick_look": 1}
     first = workflow.data("replay")
     xr.testing.assert_identical(first, wd.run(replay, {"best": best}, progress=False))
     workflow.configure(best=best | {"sweep": {"sigma2": [0, 0.1]}}, replay=replay)
@@ -74,6 +111,7 @@ def test_a_replay_follows_the_optimisation_that_it_uses(workflow):
     assert (workflow.data("replay").eps_g != first.eps_g).all()
 
 
+@pytest.mark.slow
 def test_editing_code_redoes_what_used_it_with_the_new_code(tmp_path):
     checkout = copy_checkout(tmp_path / "mon dépôt")
     workflow = Workflow(tmp_path / "out", checkout)
@@ -107,5 +145,5 @@ def test_parsing_the_snakefile_loads_no_heavy_library(workflow):
     imported = {line.rpartition("|")[2].strip() for line in workflow.log.splitlines() if line.startswith("import time")}
     assert "weightdecay.jobs.project" in imported
     assert not imported & {"numba", "xarray", "matplotlib", "scipy", "netCDF4"}
-    assert "run_fig1_ode" in workflow.log
-    assert "run_nettalk" not in workflow.log
+    assert "fig1_ode " in workflow.log
+    assert "nettalk_sizes" not in workflow.log

@@ -1,49 +1,45 @@
-import json
-
-from weightdecay.spec.nettalk import DOWNLOADED_CORPUS
-
-
-def gather_inputs(wildcards):
-    with plain_errors():
-        return PROJECT.gather_inputs(wildcards.experiment)
-
-
-wildcard_constraints:
-    experiment=one_of(PROJECT.catalog),
-
-
 rule plan:
-    """Expand a sweep, and freeze the points that are not stored yet."""
+    """Freeze the points that are not stored yet, cut into jobs."""
     output:
-        f"{STORE}/{{experiment}}/{{plan}}.plan",
-    params:
-        text=lambda wildcards: PROJECT.work[wildcards.experiment].plan.text(),
+        f"{WD_STORE}/{WD.name}.plan",
     localrule: True
-    script:
-        "../scripts/plan.py"
+    run:
+        WD.write_plan(output[0])
+
+
+# Each experiment has a rule of its own, run_NAME, whose jobs add to its folder of the store.
+for wd_name in WD.experiments:
+
+    rule:
+        name:
+            f"run_{wd_name}"
+        input:
+            lambda wildcards, name=wd_name: WD.job_inputs(name, wildcards),
+        output:
+            f"{WD_STORE}/{wd_name}/{{call}}-{{job}}.done",
+        wildcard_constraints:
+            call=WD_CALL_NAME,
+            job=r"\d+",
+        priority: WD.priority(wd_name)
+        threads: lambda wildcards, name=wd_name: WD.threads(name, wildcards)
+        resources:
+            mem_mb=lambda wildcards, threads, attempt, name=wd_name: WD.mem_mb(name, wildcards, threads, attempt),
+            runtime=lambda wildcards, threads, attempt, name=wd_name: WD.minutes(name, wildcards, threads, attempt),
+        run:
+            WD.compute(output[0], wildcards, threads)
 
 
 rule gather:
     """Arrange an experiment's points in one netCDF file."""
     input:
-        data=gather_inputs,
-        code=code("sweeps.netcdf"),
+        lambda wildcards: WD.data(wildcards.experiment).inputs(workflow),
     output:
-        data_file("{experiment}"),
-    params:
-        recipe=lambda wildcards: PROJECT.work[wildcards.experiment].recipe(),
+        "results/data/{experiment}.nc",
+    wildcard_constraints:
+        experiment=wd_call.one_of(WD.project.catalog),
     localrule: True
-    script:
-        "../scripts/gather.py"
-
-
-rule prune:
-    """Delete the stored points that the config's experiments no longer use."""
-    params:
-        entries=lambda wildcards: json.dumps({name: entry.plain() for name, entry in PROJECT.catalog.items()}),
-    localrule: True
-    script:
-        "../scripts/prune.py"
+    run:
+        WD.data(wildcards.experiment).make(input, output)
 
 
 # With no rule for a copy that exists, not even --forceall can delete it.
@@ -52,8 +48,6 @@ if not os.path.exists(DOWNLOADED_CORPUS):
     rule download_corpus:
         output:
             DOWNLOADED_CORPUS,
-        params:
-            url=lambda wildcards: PROJECT.config.nettalk_url,
         localrule: True
-        script:
-            "../scripts/download_corpus.py"
+        run:
+            WD.download(output[0])

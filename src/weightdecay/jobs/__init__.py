@@ -1,1 +1,1 @@
-"""What the workflow's rules do. The Snakefile and its scripts only wire these together."""
+"""What the workflow's rules do. The Snakefile only wires these together."""

@@ -8,9 +8,8 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from ..sweeps.experiment import TARGETS
 from ..version import __version__
-from .project import Project, claims_stem, data_file
+from .project import Project, data_file, picture
 
 _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "netCDF4", "matplotlib", "snakemake")
 
@@ -37,8 +36,8 @@ def caption_of(picture: str | Path) -> str:
 
 
 def front_page(project: Project) -> dict[str, Any]:
-    pictures = {name: Path(f"results/figures/{name}.png") for name in [*project.figures, *project.quick_looks()]}
-    tables = [Path(f"results/{claims_stem(target)}.csv") for target in TARGETS]
+    pictures = {name: Path(picture(name)) for name in [*project.figures, *project.quick_looks()]}
+    tables = [Path(f"results/{stem}.csv") for stem in project.tables()]
     return {
         "figures": [
             {"name": name, "caption": caption_of(path), "png": encodebytes(path.read_bytes()).decode()}
@@ -52,3 +51,18 @@ def front_page(project: Project) -> dict[str, Any]:
         "versions": {"weightdecay": __version__, "Python": platform.python_version()}
         | {library: version(library) for library in _LIBRARIES},
     }
+
+
+class FrontPage(dict[str, Any]):
+    """The templates can reach only `config`, and must read the results after they are made. To all else it is empty."""
+
+    caption = staticmethod(caption_of)
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return dict, ()
+
+    def read(self) -> dict[str, Any]:
+        return front_page(self.project)

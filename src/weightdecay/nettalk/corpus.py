@@ -8,9 +8,11 @@ from typing import NamedTuple
 from urllib.request import urlopen
 
 from ..atomic import replacing
+from ..spec.nettalk import UCI
 from ..spec.settings import SettingsError
 from .phonemes import PHONEMES, STRESSES
 
+ROWS = 20_008
 MAX_BYTES = 50_000_000  # the corpus has half a million
 _NOTICE_LINES = 30
 _ROW = re.compile(rf"([a-z]+)\s+([{re.escape(PHONEMES)}]+)\s+([{STRESSES}]+)\s+\d")
@@ -64,9 +66,14 @@ def download(url: str, path: Path) -> None:
     try:
         with urlopen(url, timeout=30) as response:
             data = response.read(MAX_BYTES + 1)
-            if len(data) < min(int(response.headers.get("Content-Length", 0)), MAX_BYTES):
-                raise HTTPException("the transfer was cut short")
-        parse(data, "what it sent")
+            announced = int(response.headers.get("Content-Length", 0))
+        if len(data) < min(announced, MAX_BYTES):
+            raise HTTPException("the transfer was cut short")
+        found = parse(data, "what it sent")
+        # A copy from elsewhere may be an extract, but only its announced length can show that it is meant as one.
+        rows = len(found.words) + found.malformed + found.repeated
+        if (url == UCI or not announced) and (rows < ROWS or not data.rstrip()[-1:].isdigit()):
+            raise HTTPException(f"the transfer was cut short, at row {rows:,} of {ROWS:,}")
     except (OSError, HTTPException, ValueError) as error:
         raise SettingsError(
             f"could not download the NETtalk corpus ({error}).\n"

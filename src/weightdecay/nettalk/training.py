@@ -1,6 +1,5 @@
 """One NETtalk run: choose the words, train with one update a word, and test after each epoch."""
 
-import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,33 +9,14 @@ from ..kernels.backprop import OUTPUT_WIDTH, Network, Words, learn_words, respon
 from ..parallel import checkpoint
 from ..spec.nettalk import Nettalk
 from ..spec.run import Result, Status
-from ..spec.settings import SettingsError
 from . import corpus
 from .corpus import Word
 from .phonemes import PHONEME_CODES, PHONEMES, STRESS_CODES, STRESSES, nearest_phonemes
+from .pools import check_files, choose_words
 
 WINDOW, ALPHABET = 7, 26
 OUTPUTS = PHONEME_CODES.shape[1] + STRESS_CODES.shape[1]
 _SLICE_WEIGHTS = 400_000  # words × hidden units between checks for Ctrl-C
-
-
-def in_tuning_pool(word: Word) -> bool:
-    """A fixed third of the words. Main runs never test on these, and tuning runs use no others."""
-    return zlib.crc32(word.letters.encode()) % 3 == 0
-
-
-def choose_words(run: Nettalk, words: Sequence[Word], rng: np.random.Generator) -> tuple[list[Word], list[Word]]:
-    """Training and test words, with none in both."""
-    tuning = run.pool == "tuning"
-    shuffled = [words[n] for n in rng.permutation(len(words))]
-    test = [word for word in shuffled if in_tuning_pool(word) == tuning][: run.test_words]
-    tested = set(test)
-    # From the far end, since the near one has been picked over for test words.
-    train = [word for word in reversed(shuffled) if word not in tested and (in_tuning_pool(word) or not tuning)]
-    for key, found, wanted in (("test_words", len(test), run.test_words), ("words", len(train), run.words)):
-        if found < wanted:
-            raise SettingsError(f"{key}: the corpus has {found:,} to give in the {run.pool} pool, not {wanted:,}")
-    return train[: run.words], test
 
 
 def encode(words: Sequence[Word]) -> Words:
@@ -78,6 +58,7 @@ def decay_by_word(run: Nettalk, words: Words) -> np.ndarray:
 
 def solve(run: Nettalk) -> Result:
     source = corpus.read(run.corpus)
+    check_files(run)
     # Each size of training set has its own words, as in the paper. Runs that differ in λ share them.
     rng = np.random.default_rng([run.seed, run.words])
     train, test = map(encode, choose_words(run, source.words, rng))

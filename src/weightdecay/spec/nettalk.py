@@ -8,7 +8,9 @@ from pydantic import Field
 from .numbers import Integer, NonNegative, Number, Positive, Seed, within
 from .perceptron import KROGH_HERTZ
 from .run import STATUS, Dimensions, Output, Run
+from .settings import FilePath
 
+UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/undocumented/connectionist-bench/nettalk/nettalk.data"
 DOWNLOADED_CORPUS = "resources/nettalk.data"
 
 _NETTALK = {
@@ -39,6 +41,7 @@ class Nettalk(Run):
     decay: NonNegative = Field(default=0.0, description="weight decay λ")
     decay_per: Literal["letter", "word", "update"] = Field(
         default="letter",
+        title="what λ is scaled by",
         description="what λ is scaled by; each update takes off rate × λ for each `letter`, rate × λ for the `word`,"
         " or λ itself for the `update`",
     )
@@ -49,9 +52,10 @@ class Nettalk(Run):
     seed: Seed = Field(default=0, description="seed of the words, their order and the first weights")
     pool: Literal["main", "tuning"] = Field(
         default="main",
+        title="words to draw from",
         description="words to draw from; `tuning` keeps to a part of the corpus that `main` never tests on",
     )
-    corpus: str = Field(default=DOWNLOADED_CORPUS, min_length=1, description="path of `nettalk.data`")
+    corpus: FilePath = Field(default=DOWNLOADED_CORPUS, description="path of `nettalk.data`")
 
     def outputs(self) -> Mapping[str, Output]:
         return _NETTALK

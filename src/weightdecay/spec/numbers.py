@@ -48,6 +48,13 @@ Seed: TypeAlias = Annotated[Integer, within(0, 2**63 - 1)]
 def finite_array(value: Any, ndim: int) -> np.ndarray:
     """`value` as floats with `ndim` dimensions, none of them empty."""
     wanted = ["a number", "a list of numbers", "a matrix: a list of rows of equal length"][ndim]
+    inner = value
+    for _ in range(ndim + 1):  # NumPy would go through every element of a deeper list, however many
+        if not isinstance(inner, list | tuple) or not inner:
+            break
+        inner = inner[0]
+    else:
+        raise ValueError(f"should be {wanted}")
     try:
         array = np.array(value, dtype=float) + 0.0
     except (TypeError, ValueError, OverflowError):

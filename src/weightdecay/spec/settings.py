@@ -1,14 +1,15 @@
 """Frozen settings, and errors that name the key and the cause."""
 
 import difflib
+import os
 import re
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 
 class SettingsError(ValueError):
@@ -53,6 +54,13 @@ def explain(error: ValidationError, keys: Iterable[str] = ()) -> str:
             if isinstance(given, list) and problem["type"] in ("int_type", "float_type", "literal_error"):
                 cause += "; to try several values, put them under `sweep`"
     return ": ".join([*place, cause])
+
+
+def _as_text(path: Any) -> Any:
+    return os.path.expanduser(path) if isinstance(path, str | os.PathLike) else path
+
+
+FilePath: TypeAlias = Annotated[str, Field(min_length=1), BeforeValidator(_as_text)]
 
 
 class Settings(BaseModel):

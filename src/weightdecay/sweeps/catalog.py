@@ -1,10 +1,8 @@
-"""A set of experiments that may refer to each other, and the key of every point in them."""
+"""A set of experiments that may refer to each other."""
 
-import hashlib
 import re
 from collections.abc import Container, Mapping
 from graphlib import CycleError, TopologicalSorter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +13,6 @@ from ..spec.settings import SettingsError, located, suggestion
 from .axes import POINT, label, parse_case
 from .experiment import Experiment
 from .keep import kept_outputs
-from .kinds import code_of
 from .references import NEEDS, Reference
 
 Source = tuple[str, int]  # an experiment, and one of its points
@@ -56,8 +53,6 @@ class Catalog(dict[str, Experiment]):
             raise SettingsError(
                 f"{place_of(cycle[0])}: {key}: the references form a cycle: {' → '.join(cycle)}"
             ) from None
-        self._salts = {name: f"{code_of(self[name].spec.kind)} {self[name].keep}" for name in self}
-        self._file_hashes: dict[str, str] = {}
         self._positions: dict[tuple[str, str], dict[str, int]] = {}
 
     def with_sources(self, name: str) -> dict[str, Any]:
@@ -67,28 +62,15 @@ class Catalog(dict[str, Experiment]):
             entries.update(self.with_sources(source))
         return {**entries, name: self[name].plain()}
 
-    def point(self, name: str, index: int) -> tuple[Run, dict[str, Source], str]:
-        """A point's settings, the points that it refers to, and its key.
-
-        The key is a hash of everything that its numbers depend on, and of nothing else.
-        """
+    def point(self, name: str, index: int) -> tuple[Run, dict[str, Source]]:
+        """A point's settings, and for each that is a reference, the point that it refers to."""
         run, references = self[name].point(index)
-        text, sources = self._salts[name] + run.model_dump_json(), {}
+        sources = {}
         for key in sorted(references):
             with located(key):
                 sources[key] = references[key].experiment, self._locate(references[key], run, references)
-                source, _, source_key = self.point(*sources[key])
-                self._check_fit(key, references[key].experiment, source, run)
-            text += key + source_key
-        for path in run.files():
-            text += self._file_hash(path)
-        return run, sources, hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
-
-    def _file_hash(self, path: str) -> str:
-        if path not in self._file_hashes and Path(path).is_file():
-            with open(path, "rb") as file:
-                self._file_hashes[path] = hashlib.file_digest(file, "sha256").hexdigest()
-        return self._file_hashes.get(path, "yet to be downloaded")
+                self._check_fit(key, references[key].experiment, self.point(*sources[key])[0], run)
+        return run, sources
 
     def _locate(self, reference: Reference, run: Run, unknown: Container[str]) -> int:
         """The point that `at` picks. An axis that it leaves out follows the run's own setting, unless `unknown`."""

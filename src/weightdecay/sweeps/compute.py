@@ -1,81 +1,67 @@
-"""Running some of an experiment's points, on threads."""
+"""Solving one of an experiment's points, or some of its replicas."""
 
 import threading
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ..parallel import progress_to, serial_blas, thread_map
+from ..parallel import progress_to
 from ..provenance.libraries import library_versions
 from ..spec.run import Result, Run, Status
-from ..spec.settings import located
 from .batch import Batch
-from .catalog import Catalog, place_of
-from .keep import kept_outputs, kept_value
+from .catalog import Catalog, Source
 from .kinds import solver_of
 from .references import settings_from
 
 
-def _resolved(run: Run, results: Mapping[str, Result]) -> Run | None:
-    """The run with its references filled in from `results`, or None if one of those failed."""
-    changes: dict[str, Any] = {}
-    for key, result in results.items():
-        settings = settings_from(key, result)
-        if settings is None:
-            return None
-        changes.update(settings)
-    return run.replace(**changes) if changes else run
+def per_replica(run: Run) -> list[str]:
+    """The outputs that a point solved in parts has for each replica."""
+    outputs = run.outputs().items() if run.block_size() else ()
+    return [name for name, output in outputs if name == "status" or output.dims[:1] == ("replica",)]
 
 
-def compute_points(
-    catalog: Catalog,
-    name: str,
-    indices: Sequence[int],
-    earlier: Mapping[str, Result],
-    threads: int | None,
-    on_progress: Callable[[float], object],
-) -> list[Batch]:
-    """`earlier` holds, by key, the points that these refer to. Progress is counted in points."""
-    experiment, lock = catalog[name], threading.Lock()
-    solve = solver_of(experiment.spec.kind)
+class Solver:
+    def __init__(
+        self, catalog: Catalog, name: str, earlier: Mapping[Source, Result], on_progress: Callable[[float], object]
+    ) -> None:
+        """`earlier` holds the points that these refer to. Progress is counted in points."""
+        self.catalog, self.name, self.earlier, self.on_progress = catalog, name, earlier, on_progress
+        self.function, self.lock = solver_of(catalog[name].spec.kind), threading.Lock()
 
-    def compute(index: int) -> tuple[Any, str, Result]:
-        run, sources, key = catalog.point(name, index)
-        left = 1.0
+    def _result(self, run: Run, sources: Mapping[str, Source], replicas: range) -> Result:
+        changes: dict[str, Any] = {}
+        for key, source in sources.items():
+            settings = settings_from(key, self.earlier[source])
+            if settings is None:
+                shapes = run.shapes()
+                shapes |= {name: [len(replicas), *shapes[name][1:]] for name in per_replica(run)}
+                return {name: np.full(shape, np.nan) for name, shape in shapes.items()} | {
+                    "status": np.full(shapes["status"], Status.INPUT_FAILED)
+                }
+            changes.update(settings)
+        run = run.replace(**changes) if changes else run
+        return self.function(run, replicas) if run.block_size() else self.function(run)
+
+    def solve(self, index: int, names: Iterable[str], replicas: range | None = None) -> Batch:
+        """A batch of one point, with the outputs in `names`, and all its replicas unless told."""
+        run, sources = self.catalog.point(self.name, index)
+        replicas = replicas or range(run.replica_count())
+        weight, left = len(replicas) / run.replica_count(), 1.0
 
         def advance(share: float) -> None:
             nonlocal left
-            with lock:
-                on_progress(share := min(share, left))
+            with self.lock:
+                share = min(share, left)
                 left -= share
+                self.on_progress(weight * share)
 
-        resolved = _resolved(run, {setting: earlier[catalog.point(*source)[2]] for setting, source in sources.items()})
-        result: Result
-        if resolved is None:
-            result = {name: np.full(shape, np.nan) for name, shape in run.shapes().items()} | {
-                "status": Status.INPUT_FAILED
-            }
-        else:
-            with progress_to(advance):
-                result = solve(resolved)
+        with progress_to(advance):
+            result = self._result(run, sources, replicas)
         advance(1.0)
-        result = {**result, **library_versions(), "status": np.max(result["status"])}
-        values = {name: kept_value(result, name) for name in kept_outputs(run.outputs(), experiment.keep)}
-        texts = tuple((name, text) for name, text in result.items() if isinstance(text, str))
-        return (tuple(run.dimensions().items()), tuple(values), texts), key, values
-
-    groups = defaultdict(list)
-    with serial_blas(), located(place_of(name)):
-        for layout, key, values in thread_map(compute, indices, threads):
-            groups[layout].append((key, values))
-    return [
-        Batch(
-            keys=[key for key, _ in points],
-            dimensions=dict(dimensions),
-            arrays={name: np.stack([values.pop(name) for _, values in points]) for name in names},
-            texts=dict(texts),
-        )
-        for (dimensions, names, texts), points in groups.items()
-    ]
+        if run.block_size():
+            result["status"] = np.broadcast_to(result["status"], len(replicas))
+        # Copies, which let go of the solver's larger arrays.
+        arrays = {name: np.array(result[name], float)[None] for name in sorted(names)}
+        texts = {name: text for name, text in result.items() if isinstance(text, str)}
+        return Batch([index], run.dimensions(), arrays, texts | library_versions())

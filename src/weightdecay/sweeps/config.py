@@ -5,26 +5,47 @@ Snakemake's own reader is YAML 1.1. It takes 1e-3 for text and 010 for 8, and dr
 
 import re
 from collections.abc import Mapping, Sequence
+from math import inf
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
+from ..spec.nettalk import UCI
+from ..spec.numbers import Integer, Positive, within
 from ..spec.settings import Settings, SettingsError
 from .catalog import place_of
 
-UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/undocumented/connectionist-bench/nettalk/nettalk.data"
+MAX_VALUES = 5_000_000  # in a file, with its aliases written out
 _TEXT = "tag:yaml.org,2002:str"
 _COMPLETE = ({"stop", "num"}, {"alpha", "values"}, {"from"})  # what a range, a schedule and a reference require
 _SETTING_DEPTH = 3  # below `experiments` and a name
 
 
+class Cluster(Settings):
+    """How work is cut into jobs on a cluster."""
+
+    minutes: Positive = Field(default=10.0, description="estimated length to aim at; jobs are this long or longer")
+    max_minutes: Annotated[Integer, within(1)] = Field(
+        default=1440, description="run time that no job asks for more than, even on a retry"
+    )
+    max_mem_mb: Annotated[Integer, within(1)] = Field(default=32_000, description="likewise for memory, in MB")
+    max_threads: Annotated[Integer, within(1)] = Field(default=8, description="likewise for threads")
+
+
+def _as_cluster(value: Any) -> Any:
+    return Cluster.of(value) if isinstance(value, Mapping) else value
+
+
 class Config(Settings):
     experiments: dict[str, Any] = Field(description="the experiments, by name")
-    shared: Any = Field(default=None, description="a place for YAML anchors; it is not read")
+    shared: Any = Field(default=None, description="a place for YAML anchors, and for your own rules' settings")
+    cluster: Annotated[Cluster, BeforeValidator(_as_cluster)] = Field(
+        default=Cluster(), description="the length of [cluster jobs](clusters.md), and their ceilings"
+    )
     nettalk_corpus: str | None = Field(default=None, description="path of a local copy of `nettalk.data`")
     nettalk_url: str = Field(default=UCI, description="where to download the corpus from, if no copy is named")
 
@@ -40,7 +61,7 @@ class Config(Settings):
 
     def entries(self) -> dict[str, Any]:
         """The experiments, with the corpus filled in."""
-        corpus = {"corpus": str(Path(self.nettalk_corpus).expanduser())} if self.nettalk_corpus else {}
+        corpus = {"corpus": self.nettalk_corpus} if self.nettalk_corpus else {}
         return {
             name: corpus | entry if isinstance(entry, dict) and entry.get("kind") == "nettalk" else entry
             for name, entry in self.experiments.items()
@@ -51,25 +72,34 @@ def _place(path: Sequence[str]) -> list[str]:
     return [place_of(path[1]), *path[2:]] if len(path) > 1 and path[0] == "experiments" else [*path]
 
 
-def _check_nodes(node: Any, path: list[str], seen: set[int]) -> None:
-    if id(node) in seen:  # an alias
-        return
-    seen.add(id(node))
+def _check_nodes(node: Any, path: list[str], sizes: dict[int, float]) -> float:
+    """Returns the number of values in the node, with aliases written out."""
+    if id(node) in sizes:  # an alias
+        return sizes[id(node)]
+    sizes[id(node)] = inf  # for one that is inside its own anchor
     if isinstance(node, ScalarNode) and re.fullmatch(r"0\d+", node.value):
         node.tag = _TEXT  # so that a sweep can tell the halves of 0,005 from numbers
-    for item in node.value if isinstance(node, SequenceNode) else ():
-        _check_nodes(item, path, seen)
+    size = 1 + sum(_check_nodes(item, path, sizes) for item in (node.value if isinstance(node, SequenceNode) else ()))
     lines: dict[str, int] = {}
     for key, value in node.value if isinstance(node, MappingNode) else ():
+        if not isinstance(key, ScalarNode):
+            raise SettingsError(": ".join([*_place(path), f"line {key.start_mark.line + 1}: a key should be a name"]))
         name, line = str(key.value), key.start_mark.line + 1
         if name in lines:
             raise SettingsError(
                 f"{': '.join(_place([*path, name]))}: is given twice, on lines {lines[name]} and {line}"
             )
         lines[name] = line
-        if isinstance(key, ScalarNode) and name != "<<":
+        if name != "<<":
             key.tag = _TEXT  # an experiment may be called 2024
-        _check_nodes(value, [*path, name], seen)
+        size += _check_nodes(value, [*path, name], sizes)
+    if size > MAX_VALUES:
+        cause = (
+            f"with its aliases written out, line {node.start_mark.line + 1} is past the limit of {MAX_VALUES:,} values"
+        )
+        raise SettingsError(": ".join([*_place(path), cause]))
+    sizes[id(node)] = size
+    return size
 
 
 def _syntax_error(path: Path, text: str, error: YAMLError) -> SettingsError:
@@ -103,10 +133,12 @@ def read_yaml(path: Path) -> Any:
         document = yaml.compose(text)
         if not isinstance(document, MappingNode):
             raise SettingsError(f"{path}: should start with `experiments:`")
-        _check_nodes(document, [], set())
+        _check_nodes(document, [], {})
         return yaml.constructor.construct_document(document)
     except YAMLError as error:
         raise _syntax_error(path, text, error) from None
+    except RecursionError:
+        raise SettingsError(f"{path}: is nested too deeply") from None
 
 
 def _merged(base: Any, changes: Any, depth: int = 0) -> Any:
@@ -125,9 +157,13 @@ def _typed(value: Any) -> Any:
     return [_typed(item) for item in value] if isinstance(value, list) else None if value == "null" else value
 
 
-def read_config(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
+def read_settings(paths: Sequence[Path], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Later files change earlier ones, key by key, and `overrides` changes them all."""
     settings: dict[str, Any] = {}
     for changes in [*map(read_yaml, paths), _typed(overrides)]:
         settings = _merged(settings, changes)
-    return Config.of(settings)
+    return settings
+
+
+def read_config(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
+    return Config.of(read_settings(paths, overrides))

@@ -1,7 +1,7 @@
 """An experiment's points, arranged along its axes and padded with NaN to one shape."""
 
 import json
-from collections import defaultdict
+import textwrap
 from collections.abc import Iterable
 from math import prod
 
@@ -12,9 +12,10 @@ from ..spec.run import Result, Status
 from .axes import POINT, Axis, labels
 from .batch import Batch
 from .catalog import Catalog
-from .store import StoreError
+from .experiment import Experiment
 from .survey import Survey, folded_dims
 
+_NAMED = 3
 _FAILURES = {
     Status.DIVERGED: "diverged",
     Status.NOT_CONVERGED: "did not converge",
@@ -52,7 +53,7 @@ class Cube:
         for key in axis.settings():
             name = f"{key}_case" if key in taken else key  # T, say, is also a variable
             values = labels([case.get(key, self.experiment.fixed.get(key, fields[key].default)) for case in axis.cases])
-            long_name = str(fields[key].description).partition(";")[0]
+            long_name = str(fields[key].title or fields[key].description)
             coordinates[name] = coordinate(POINT if axis.name == POINT else name, values, long_name)
         return coordinates
 
@@ -63,24 +64,16 @@ class Cube:
         return 8 * sum(prod(self.point_shape(name)) for name in self.header.variables)
 
     def assemble(self, points: range, batches: Iterable[Batch]) -> Result:
-        """The values of consecutive points, one a row. The first batch to hold a point supplies it."""
+        """The values of consecutive points, one a row."""
         values: Result = {
             name: np.full((len(points), *self.point_shape(name)), 0 if name == "status" else np.nan, about.dtype)
             for name, about in self.header.variables.items()
         }
-        wanted = defaultdict(list)
-        for row, index in enumerate(points):
-            wanted[self.survey.keys[index]].append(row)
         for batch in batches:
-            pairs = [(source, row) for source, key in enumerate(batch.keys) for row in wanted.pop(key, ())]
-            if pairs:
-                sources, rows = np.array(pairs).T
-                self._place(batch, sources, rows, values)
-        if wanted:
-            raise StoreError(f"{len(wanted):,} points are not among those computed: run snakemake again")
+            self._place(batch, np.array(batch.points) - points.start, values)
         return values
 
-    def _place(self, batch: Batch, sources: np.ndarray, rows: np.ndarray, values: Result) -> None:
+    def _place(self, batch: Batch, rows: np.ndarray, values: Result) -> None:
         for name, array in batch.arrays.items():
             positions = []
             for dim in self.survey.outputs[name].dims:
@@ -88,14 +81,18 @@ class Cube:
                 if dim not in self.folded:
                     wide = self.header.coordinates[dim].values
                     positions.append(np.arange(own) if isinstance(own, int) else np.searchsorted(wide, own))
-            block = array[sources].reshape(len(rows), *map(len, positions))
+            block = array.reshape(len(rows), *map(len, positions))
             values[name][rows if block.shape[1:] == values[name].shape[1:] else np.ix_(rows, *positions)] = block
         for name, text in batch.texts.items():
             self.header.attrs[name] = " ".join(sorted({text, *self.header.attrs.get(name, "").split()}))
 
 
-def status_report(status: np.ndarray) -> str:
-    """How many points failed, and how. Empty if none did."""
-    counts = np.bincount(status.ravel(), minlength=len(Status))
-    failures = [f"{counts[flag]:,} {words}" for flag, words in _FAILURES.items() if counts[flag]]
-    return f"of {status.size:,} points, {', '.join(failures)}; see `status`" if failures else ""
+def status_report(experiment: Experiment, status: np.ndarray) -> str:
+    """How many points failed, how, and the first few of each. Empty if none did."""
+    failures = []
+    for flag, words in _FAILURES.items():
+        if len(failed := np.flatnonzero(status == flag)):
+            first = [textwrap.shorten(experiment.describe_point(int(index)), 60) for index in failed[:_NAMED]]
+            named = "; ".join([*first, *["..."] * (len(failed) > _NAMED)])
+            failures.append(f"{len(failed):,} {words}" + (f" ({named})" if named else ""))
+    return f"of {status.size:,} point{'s' * (status.size > 1)}, {', '.join(failures)}; see `status`" if failures else ""

@@ -1,6 +1,8 @@
 """One entry of the config: a kind, its settings, and the axes along which they vary."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -14,7 +16,7 @@ from .references import PLACEHOLDERS, Reference
 
 MAX_POINTS = 1_000_000
 DEFAULT_TARGET = "all"
-TARGETS = (DEFAULT_TARGET, "studies", "nettalk", "none")
+_RULES = r"plan|gather|figure|quick_look|claims|cost|prune|experiments|download_corpus|run_.*"
 _OWN_KEYS = ("kind", "sweep", "points", "keep", "target")
 
 
@@ -37,7 +39,7 @@ class Experiment:
             if key not in known:
                 raise SettingsError(f"{key}: unknown key for kind {spec.kind}; {suggestion(key, known)}")
         fixed = {key: parse_setting(spec, key, value) for key, value in entry.items() if key not in _OWN_KEYS}
-        target = _choice("target", entry.get("target", DEFAULT_TARGET), [*TARGETS], entry)
+        target = _parse_target(entry.get("target", DEFAULT_TARGET))
         return cls(spec, fixed, _parse_axes(spec, entry), _parse_keep(entry.get("keep")), target)
 
     @cached_property
@@ -71,6 +73,14 @@ class Experiment:
 
     def describe_point(self, index: int) -> str:
         return ", ".join(f"{key} = {label(value)}" for key, value in reversed(self.swept_at(index).items()))
+
+    @contextmanager
+    def at_point(self, index: int) -> Iterator[None]:
+        """Name the point after the message of any `SettingsError`."""
+        try:
+            yield
+        except SettingsError as error:
+            raise SettingsError(f"{error} (at {self.describe_point(index)})" if self.axes else error) from None
 
     def plain(self) -> dict[str, Any]:
         """The entry in full, defaults included. Parsing it gives this experiment again."""
@@ -123,3 +133,11 @@ def _parse_keep(keep: Any) -> tuple[str, ...] | None:
     if not isinstance(names, list | tuple) or not names:
         raise SettingsError("keep: should be a list of variables, such as [eps_g, escape_alpha]")
     return tuple(sorted(set(map(str, names))))
+
+
+def _parse_target(target: Any) -> str:
+    if not isinstance(target, str) or not re.fullmatch(r"[^\W\d]\w{0,99}", target):
+        raise SettingsError("target: should be one name, of letters, digits and '_', that starts with a letter")
+    if re.fullmatch(_RULES, target):
+        raise SettingsError(f"target: '{target}' is the name of one of the workflow's rules")
+    return target

@@ -1,10 +1,11 @@
 """Which of a point's variables are kept: any of its outputs, or their statistics over replicas."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from ..spec.run import Output, Result
+from ..spec.run import Output
+from .batch import Batch
 
 _STATISTICS = {"mean": "mean over replicas", "sem": "standard error of the mean over replicas"}
 
@@ -32,13 +33,27 @@ def kept_outputs(outputs: Mapping[str, Output], keep: Sequence[str] | None) -> M
     }
 
 
-def kept_value(result: Result, name: str) -> np.ndarray:
-    if name in result:
-        return np.array(result[name], float)  # a copy, which lets go of the solver's larger array
+def stored_names(outputs: Mapping[str, Output], kept: Iterable[str]) -> frozenset[str]:
+    """A statistic is stored as the replicas that it is taken over, so that their number can change."""
+    return frozenset(name if name in outputs else name.rpartition("_")[0] for name in kept)
+
+
+def _kept_array(arrays: Mapping[str, np.ndarray], name: str) -> np.ndarray:
+    if name == "status":  # of a point, the highest among its replicas
+        return arrays[name].reshape(len(arrays[name]), -1).max(axis=1)
+    if name in arrays:
+        return arrays[name]
     source, _, statistic = name.rpartition("_")
-    replicas = np.asarray(result[source])
-    if statistic == "mean":
-        return replicas.mean(axis=0)
-    if len(replicas) == 1:
-        return np.full(replicas.shape[1:], np.nan)
-    return replicas.std(axis=0, ddof=1) / np.sqrt(len(replicas))
+    replicas = arrays[source].shape[1]
+    if statistic == "sem" and replicas == 1:
+        return np.full_like(arrays[source][:, 0], np.nan)
+    # A point at a time, so that the order of the sums does not depend on the batch.
+    with np.errstate(invalid="ignore", over="ignore"):
+        if statistic == "mean":
+            return np.array([point.mean(axis=0) for point in arrays[source]])
+        return np.array([point.std(axis=0, ddof=1) for point in arrays[source]]) / np.sqrt(replicas)
+
+
+def kept_part(batch: Batch, kept: Iterable[str]) -> Batch:
+    """From a batch of whole points, with at least their `stored_names`."""
+    return batch._replace(arrays={name: _kept_array(batch.arrays, name) for name in kept})

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..provenance.fingerprint import fingerprint
 from ..spec.control import Optimize
@@ -19,6 +19,7 @@ class Kind(NamedTuple):
     spec: type[Run]
     module: str  # by name, so that planning loads no solver
     function: str = "solve"
+    file_check: str = ""  # a module with a function `check_files`
 
 
 KINDS = {
@@ -34,19 +35,23 @@ KINDS = {
         Kind(Perceptron, "perceptron.theory"),
         Kind(PerceptronMonteCarlo, "perceptron.monte_carlo"),
         Kind(Nonlinear, "perceptron.nonlinear"),
-        Kind(Nettalk, "nettalk.training"),
+        Kind(Nettalk, "nettalk.training", file_check="nettalk.pools"),
     ]
 }
 
 
 @cache
-def solver_of(kind: str) -> Callable[[Any], Result]:
-    solve: Callable[[Any], Result] = getattr(
-        import_module(f"..{KINDS[kind].module}", __package__), KINDS[kind].function
-    )
+def solver_of(kind: str) -> Callable[..., Result]:
+    solve: Callable[..., Result] = getattr(import_module(f"..{KINDS[kind].module}", __package__), KINDS[kind].function)
     return solve
+
+
+def check_files(run: Run) -> None:
+    """Refuse a run that its files cannot serve, without loading its solver."""
+    if module := KINDS[run.kind].file_check:
+        import_module(f"..{module}", __package__).check_files(run)
 
 
 def code_of(kind: str) -> str:
     """A hash of all the code that the stored numbers of a kind depend on."""
-    return fingerprint(KINDS[kind].module, "sweeps.keep", "sweeps.references")
+    return fingerprint(KINDS[kind].module, KINDS[kind].spec.__module__.partition(".")[2], "sweeps.references")

@@ -1,6 +1,6 @@
-"""Gathering stored shards into one netCDF file, a slab at a time."""
+"""Writing an experiment as one netCDF file, a slab at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -11,8 +11,8 @@ import numpy as np
 
 from ..atomic import replacing
 from ..datasets.metadata import Header
+from .batch import Batch
 from .cube import Cube
-from .store import read_keys, read_shard
 
 SLAB_BYTES = 128_000_000
 
@@ -36,7 +36,14 @@ def _define(file: Any, header: Header) -> None:
     for name, (dim, values, attrs) in header.coordinates.items():
         if dim == name:
             file.createDimension(dim, len(values))
-        stored = file.createVariable(name, str if values.dtype == object else values.dtype, (dim,))
+        if values.dtype == object:  # CF allows text in a coordinate only as characters, which xarray reads as text
+            values = np.char.encode(values.astype(str), "utf-8")
+            width = file.createDimension(f"{name}_length", values.itemsize)
+            stored = file.createVariable(name, "S1", (dim, width))
+            values, attrs = values.view("S1").reshape(len(values), -1), {**attrs, "_Encoding": "utf-8"}
+            stored.set_auto_chartostring(False)
+        else:
+            stored = file.createVariable(name, values.dtype, (dim,))
         stored.setncatts(attrs)
         stored[:] = values
     for name, about in header.variables.items():
@@ -47,24 +54,22 @@ def _define(file: Any, header: Header) -> None:
             stored.coordinates = " ".join(own_labels)
 
 
-def _fill(file: Any, cube: Cube, shards: list[Path]) -> Iterator[np.ndarray]:
+def _fill(file: Any, cube: Cube, batches_of: Callable[[range], Iterable[Batch]]) -> Iterator[np.ndarray]:
     """Write each slab, and yield its points' status."""
-    shard_of = {key: shard for shard in reversed(shards) for key in read_keys(shard)}
     for box, points in _slabs(cube.experiment.shape, max(SLAB_BYTES // cube.point_bytes(), 1)):
-        needed = {shard_of.get(cube.survey.keys[index]) for index in points}
-        values = cube.assemble(points, (batch for shard in shards if shard in needed for batch in read_shard(shard)))
+        values = cube.assemble(points, batches_of(points))
         yield values["status"]
         for name in cube.header.variables:
             shape = (-1, *cube.header.shape(name)[len(box) :]) if box else cube.header.shape(name)
             file[name][(*box, ...)] = values.pop(name).reshape(shape)
 
 
-def write_netcdf(path: Path, cube: Cube, shards: list[Path]) -> np.ndarray:
-    """`shards` come newest first. Returns the status of every point."""
+def write_netcdf(path: Path, cube: Cube, batches_of: Callable[[range], Iterable[Batch]]) -> np.ndarray:
+    """Returns the status of every point."""
     try:
         with replacing(path) as partial, netCDF4.Dataset(partial, "w") as file:
             _define(file, cube.header)
-            status = np.concatenate(list(_fill(file, cube, shards)))
+            status = np.concatenate(list(_fill(file, cube, batches_of)))
             file.setncatts(cube.header.attrs)
     except RuntimeError as error:  # all that netCDF says of a failed write is "HDF error"
         raise OSError(f"could not write {path}; is the disk full? ({error})") from None

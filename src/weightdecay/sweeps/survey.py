@@ -1,33 +1,30 @@
-"""One pass over an experiment's points: it checks them all, and finds their keys, cost and shapes."""
+"""One pass over an experiment's points: it checks them all, and finds the shape that holds them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from pathlib import Path
 
+from ..spec.nettalk import DOWNLOADED_CORPUS
 from ..spec.run import MAX_NUMBERS, Dimensions, Output, numbers_in
 from ..spec.settings import SettingsError, located, suggestion
-from .catalog import Catalog, Source, place_of
+from .catalog import Catalog, place_of
 from .experiment import Experiment
-from .keep import kept_outputs, on_offer
+from .keep import on_offer
+from .keys import Keys
+from .kinds import check_files
+from .points import Point, points_of
 
 MAX_TOTAL_NUMBERS = 5_000_000_000  # in one experiment's file: 40 GB
 
 
-class Cost(NamedTuple):
-    seconds: float
-    threads: int
-    kept_bytes: float
-    working_bytes: float  # for each thread
-
-
 @dataclass
 class Survey:
-    keys: list[str] = field(default_factory=list)
-    costs: list[Cost] = field(default_factory=list)
-    sources: dict[int, list[Source]] = field(default_factory=dict)
-    files: set[str] = field(default_factory=set)
+    points: list[Point] = field(default_factory=list)
     outputs: dict[str, Output] = field(default_factory=dict)  # what any point keeps
     dimensions: Dimensions = field(default_factory=dict)  # wide enough for every point
+
+    def files(self) -> set[str]:
+        return {path for point in self.points for path in point.files}
 
 
 def folded_dims(experiment: Experiment) -> set[str]:
@@ -59,38 +56,37 @@ def _check_total(experiment: Experiment, survey: Survey) -> None:
         )
 
 
-def survey_points(catalog: Catalog, name: str) -> Survey:
+def survey_points(catalog: Catalog, name: str, keys: Keys | None = None) -> Survey:
+    """Without `keys`, which only the store needs, the points have none."""
     experiment, survey = catalog[name], Survey()
     offered: dict[str, Output] = {}
     grids: dict[str, set[float]] = {}
-    layout, sizes = None, (0.0, 0.0)
     with located(place_of(name)):
-        for index in range(len(experiment)):
-            try:
-                run, sources, key = catalog.point(name, index)
-                seconds = run.checked_seconds()
-                if layout != (layout := (run.outputs(), run.dimensions())):
-                    run.check_size()
-                    outputs, dimensions = layout
-                    offered.update(on_offer(outputs))
-                    kept = kept_outputs(outputs, experiment.keep)
-                    _widen(survey, kept, dimensions, grids)
-                    sizes = 8.0 * numbers_in(kept, dimensions), 24.0 * numbers_in(outputs, dimensions)
-            except SettingsError as error:
-                raise SettingsError(
-                    f"{error} (at {experiment.describe_point(index)})" if experiment.axes else error
-                ) from None
-            if index & (index + 1) == 0:  # early and seldom, so that a huge sweep is refused at once
+        for index, point in enumerate(points_of(catalog, name, range(len(experiment)), keys)):
+            if not survey.points or point.layout is not survey.points[-1].layout:
+                offered.update(on_offer(point.layout.outputs))
+                with experiment.at_point(index):
+                    _widen(survey, point.layout.kept, point.layout.dimensions, grids)
+            survey.points.append(point)
+            is_power_of_two = len(survey.points).bit_count() == 1
+            if is_power_of_two:  # early and seldom, so that a huge sweep is refused at once
                 survey.dimensions.update({dim: tuple(values) for dim, values in grids.items()})
                 _check_total(experiment, survey)
-            survey.keys.append(key)
-            survey.costs.append(Cost(seconds, run.threads(), sizes[0], sizes[1] + run.working_bytes()))
-            survey.files.update(run.files())
-            if sources:
-                survey.sources[index] = list(sources.values())
         survey.dimensions.update({dim: tuple(sorted(values)) for dim, values in grids.items()})
         _check_total(experiment, survey)
         for variable in experiment.keep or ():
             if variable not in offered:
                 raise SettingsError(f"keep: there is no variable '{variable}'; {suggestion(variable, offered)}")
     return survey
+
+
+def check_files_of(catalog: Catalog, name: str, survey: Survey) -> None:
+    """Refuse an experiment whose files are missing, or cannot serve it. Only one that is to run needs them."""
+    with located(place_of(name)):
+        for path in survey.files() - {DOWNLOADED_CORPUS}:
+            if not Path(path).is_file():
+                raise SettingsError(f"there is no file {Path(path).absolute()}")
+        for index, point in enumerate(survey.points):
+            if point.files:
+                with catalog[name].at_point(index):
+                    check_files(catalog.point(name, index)[0])

@@ -1,0 +1,1 @@
+"""What workers do. Each module has a pool of its own."""

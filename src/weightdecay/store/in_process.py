@@ -1,0 +1,139 @@
+"""A whole experiment in this process, with or without the store."""
+
+import logging
+import operator
+from collections.abc import Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from ..datasets.metadata import Header
+from ..parallel import available_threads, serial_blas, thread_map
+from ..spec.run import Result
+from ..spec.settings import SettingsError, located, suggestion
+from ..sweeps.batch import Batch, stacked
+from ..sweeps.catalog import Catalog, Source, place_of
+from ..sweeps.compute import Solver
+from ..sweeps.config import read_config
+from ..sweeps.cube import Cube, status_report
+from ..sweeps.finished import Finished
+from ..sweeps.keep import kept_part
+from ..sweeps.keys import Keys
+from ..sweeps.points import Point
+from ..sweeps.references import NEEDS
+from ..sweeps.survey import check_files_of, survey_points
+from .fill import fill
+from .index import Index
+from .names import new_call, new_shard
+from .plan import missing_pieces
+
+UNNAMED = "python"  # the store's folder for an experiment without a name
+_CHUNK_BYTES = 32e6
+_BAR = "{l_bar}{bar}| {n:.0f}/{total} points [{elapsed}<{remaining}]"
+
+
+def entries_for(experiment: Any, uses: Mapping[str, Any], config: str | PathLike[str] | None) -> dict[str, Any]:
+    """All the experiments that a call of `run` knows. One that is given by its settings has the empty name."""
+    entries = {**(read_config([Path(config).expanduser()], {}).entries() if config is not None else {}), **uses}
+    if not isinstance(experiment, str | PathLike):
+        return {**entries, "": experiment}
+    if config is None:
+        raise SettingsError(
+            "experiment: give its settings, or its name and a file, as in run('scan', config='config.yaml')"
+        )
+    if experiment not in entries:
+        raise SettingsError(f"{config}: there is no experiment '{experiment}'; {suggestion(experiment, entries)}")
+    return entries
+
+
+def _thread_count(threads: Any) -> int:
+    if threads is None:
+        return available_threads()
+    if isinstance(threads, bool) or not hasattr(threads, "__index__") or threads < 1:
+        raise SettingsError(f"threads: should be a whole number above 0, not {threads!r}")
+    return operator.index(threads)
+
+
+def _computed(solver: Solver, points: Mapping[int, Point], threads: int) -> Iterator[Batch]:
+    """A chunk at a time, so that little is in memory beside the result."""
+
+    def solve(index: int) -> Batch:
+        return kept_part(solver.solve(index, points[index].layout.stored), points[index].layout.kept)
+
+    indices, size = list(points), max(point.layout.stored_bytes for point in points.values())
+    chunk = max(int(_CHUNK_BYTES / (size + 2000)), 4 * threads)
+    for first in range(0, len(indices), chunk):
+        with serial_blas(), located(place_of(solver.name)):
+            batches = thread_map(solve, indices[first : first + chunk], threads)
+        yield from stacked(batches)
+
+
+def _through(root: Path, keys: Keys, solver: Solver, points: Mapping[int, Point], threads: int) -> Iterator[Batch]:
+    index = Index.of(root)
+    pieces = missing_pieces(index, points)
+    solver.on_progress(len(points) - sum(len(piece.replicas) / points[piece.point].replicas for piece in pieces))
+    if pieces:
+        fill(new_shard(root / (solver.name or UNNAMED), f"{new_call(root)}-0"), solver, keys, points, pieces, threads)
+        index = Index.of(root)
+    return index.collect(points)
+
+
+def _wanted(
+    catalog: Catalog, name: str, finished: Mapping[str, Finished]
+) -> tuple[dict[str, set[int]], dict[Source, Result]]:
+    """The points to compute for an experiment, and the results that Datasets give."""
+    wanted: dict[str, set[int]] = {other: set() for other in catalog} | {name: set(range(len(catalog[name])))}
+    given: dict[Source, Result] = {}
+    for other in reversed(catalog):
+        for index in wanted[other] if catalog.uses[other] else ():
+            with located(place_of(other)), catalog[other].at_point(index):
+                for key, (source, point) in catalog.point(other, index)[1].items():
+                    if source not in finished:
+                        wanted[source].add(point)
+                        continue
+                    with located(f"{key}: '{source}'"):
+                        if (source, point) not in given:
+                            given[source, point] = finished[source].result(point)
+                        for variable in {*NEEDS[key], "status"} - given[source, point].keys():
+                            raise SettingsError(f"the Dataset lacks {variable}")
+    return {other: indices for other, indices in wanted.items() if indices}, given
+
+
+def run_experiment(
+    entries: Mapping[str, Any], name: str, threads: Any, progress: bool, store: Path | None
+) -> tuple[Header, Result]:
+    """`entries` holds the experiment under `name`, and any that it refers to, each as settings or as a Dataset."""
+    threads, finished = _thread_count(threads), {}
+    for other, entry in entries.items():
+        if hasattr(entry, "data_vars"):
+            with located(place_of(other)):
+                finished[other] = Finished(entry)
+    behind = {other: entry for result in finished.values() for other, entry in result.uses.items()}
+    catalog = Catalog({**behind, **entries, **{other: result.experiment.plain() for other, result in finished.items()}})
+    wanted, earlier = _wanted(catalog, name, finished)
+    keys = Keys(catalog, given=dict(earlier)) if store else None
+    surveys = {other: survey_points(catalog, other, keys) for other in wanted}
+    for other, survey in surveys.items():
+        check_files_of(catalog, other, survey)
+
+    total, cube = sum(map(len, wanted.values())), Cube(catalog, name, surveys[name])
+    with tqdm(total=total, bar_format=_BAR, disable=not progress, leave=False) as bar:
+
+        def advance(share: float) -> None:
+            bar.update(min(share, total - bar.n))
+
+        def batches(other: str) -> Iterator[Batch]:
+            solver = Solver(catalog, other, earlier, advance)
+            points = {index: surveys[other].points[index] for index in sorted(wanted[other])}
+            return (
+                _through(store, keys, solver, points, threads) if store and keys else _computed(solver, points, threads)
+            )
+
+        for other in (other for other in wanted if other != name):
+            earlier |= {(other, index): result for batch in batches(other) for index, result in batch.results()}
+        values = cube.assemble(range(len(catalog[name])), batches(name))
+    if report := status_report(catalog[name], values["status"]):
+        logging.getLogger("weightdecay").warning(report)
+    return cube.header, {variable: array.reshape(cube.header.shape(variable)) for variable, array in values.items()}
