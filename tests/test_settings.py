@@ -204,6 +204,12 @@ def test_a_complete_range_schedule_or_reference_replaces_the_old_one(tmp_path, o
         ({"b": OPTIMIZE | {"sweep": {"gamma": [0, 1]}}, "a": GOOD | {"gamma": {"from": "b"}}}, "pick a value with `at"),
         ({"b": GOOD | {"K": 3}, "a": GOOD | {"start": {"from": "b"}}}, "'b' has another K, M or T"),
         ({"b": GOOD | {"kind": "monte_carlo"}, "a": GOOD | {"start": {"from": "b"}}}, "a result for each replica"),
+        (
+            {"b": {"kind": "branch", "K": 2, "eta": 1, "stop": 1}, "a": GOOD | {"start": {"from": "b"}}},
+            "a result for each step",
+        ),
+        ({"b": GOOD | {"spectrum": {"exponent": 1}}, "a": GOOD | {"start": {"from": "b"}}}, "with a `spectrum`"),
+        ({"b": GOOD, "a": GOOD | {"start": {"from": "b"}, "switch_at": [1]}}, "in one run's `switch_at`"),
     ],
 )
 def test_bad_references(entries, message):

@@ -212,6 +212,21 @@ def test_a_start_continues_another_experiment_unless_that_diverged():
     assert second.eps_g[1, 0].item() == pytest.approx(run(first | {"alpha": [40]}).eps_g[1, 0].item(), rel=1e-6)
 
 
+@pytest.mark.usefixtures("empty_folder")
+def test_a_start_from_another_experiment_can_take_fresh_output_weights():
+    first, onward = GOOD | {"eta_v": 0.3, "alpha": [20]}, GOOD | {"alpha": [0], "start": {"from": "first"}}
+    trained = run(first).v.values[-1].tolist()
+    for v0, expected in ((None, trained), (1, [1, 1]), (0.1, [0.1, 0.1])):
+        assert run(onward | {"v0": v0}, uses={"first": first}, store="store").v[0].values.tolist() == expected
+
+
+def test_every_rate_can_come_from_a_schedule():
+    best = OPTIMIZE | {"intervals": 2, "eta_v": 0.1, "controls": ["eta_v", "gamma_v"], "search": "local"}
+    replay = GOOD | {"alpha": [10], "eta_v": {"from": "best"}, "gamma_v": {"from": "best"}}
+    found = run(best)
+    assert run(replay, uses={"best": found}).eps_g.item() == pytest.approx(found.eps_g[-1].item(), rel=1e-6)
+
+
 @pytest.mark.parametrize(
     "source",
     [GOOD | {"alpha": [3000], "eta": 1}, {"kind": "fixed_point", "K": 2, "eta": 0.5, "gamma": 0.01}],

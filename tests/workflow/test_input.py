@@ -9,6 +9,7 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
 from cases import made_up_corpus
 from runner import CHECKOUT, SCAN
@@ -105,6 +106,23 @@ def test_a_local_corpus_is_used_and_followed_by_its_contents(workflow):
         os.utime(corpus, (0, 0))
         assert workflow.run(*arguments)["gather"] == 1
         assert workflow.data("words").corpus_words == count
+
+
+@pytest.mark.slow
+def test_an_edit_to_a_users_activation_or_data_recomputes_what_reads_it(workflow):
+    short = {"kind": "ode", "K": 1, "eta": 0.5, "alpha": [1]}
+    own, data = workflow.folder / "my unit.py", workflow.folder / "my data.npy"
+    workflow.configure(
+        own=short | {"activation": {"file": own.name, "function": "g"}}, data=short | {"spectrum": data.name}
+    )
+    targets, errors = ("results/data/own.nc", "results/data/data.nc"), set()
+    for scale in (1, 2):
+        own.write_text(f"import math\ndef g(x):\n    return math.tanh({scale} * x)\n")
+        np.save(data, scale * np.random.default_rng(0).normal(size=(50, 5)))
+        assert workflow.run(*targets) == {"plan": 1, "run_own": 1, "run_data": 1, "gather": 2}
+        errors |= {workflow.data(name).eps_g.item() for name in ("own", "data")}
+    assert len(errors) == 4
+    assert workflow.run(*targets) == {}
 
 
 @pytest.mark.slow

@@ -108,10 +108,14 @@ def test_it_works_as_a_module(project):
 def test_each_target_builds_its_own_and_studies_builds_them_all(project):
     targets = ("all", "pruning", "studies", "nettalk", "none")
     experiments = {f"for_{name}": {"kind": "small_eta", "K": 2 + n, "target": name} for n, name in enumerate(targets)}
+    experiments["images"] = SCAN | {"target": "images", "spectrum": "images.npy"}
     write(project, INCLUDE, {"experiments": experiments})
+    assert "there is no file" in project.fail("images")
+    project.run("cost")
     for target, names in (("pruning", ["pruning"]), ("studies", ["pruning", "studies"])):
         project.run("--dry-run", target)
         assert f"data/: {', '.join(f'for_{name}.nc' for name in names)} Would" in " ".join(project.log.split())
+    assert "The study images was left out, since there is no file images.npy" in project.log
 
 
 @pytest.mark.slow

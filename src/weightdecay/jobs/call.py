@@ -27,7 +27,7 @@ from .costs import cost_table, rounded
 from .errors import job_errors, plain_errors
 from .log import Log, Progress
 from .outputs import DataFile, Drawing, undated
-from .project import Project, data_file, picture
+from .project import STUDIES, Project, data_file, picture
 from .recipes import product_code
 from .report import FrontPage
 from .workers import Workers
@@ -189,6 +189,7 @@ class MainCall(SpawnedCall):
 
     def show_costs(self) -> None:
         with job_errors():
+            self.planner.needs_files = False
             self.log.answer([cost_table(self.planner, self.experiments)])
 
     def prune(self) -> None:
@@ -205,8 +206,11 @@ class MainCall(SpawnedCall):
     def _closing(self) -> list[str]:
         self.workers.close()
         names = [name for name in self.experiments if name in self.planner.work]
+        asked = self.workflow.dag_settings.targets if self.workflow.dag_settings else ()
+        missing = self.project.missing_files.items() if STUDIES in asked else ()
+        left_out = [f"The study {target} was left out, since there is no file {path}" for target, path in missing]
         if self.workflow.dryrun:
-            return [cost_table(self.planner, names)] if names else []
+            return [*left_out, cost_table(self.planner, names)] if names else left_out
         receipts = {name: self.data_files[name].receipt() for name in names if name in self.data_files}
         lines = [
             f"{name}: {receipt.failures}"
@@ -214,7 +218,7 @@ class MainCall(SpawnedCall):
             if receipt and receipt.failures and os.path.exists(data_file(name))
         ]
         strays = [path for path in self.planner.index.unreadable if not generation_of(path)] if names else []
-        return [*lines, *(f"{path} is not a shard, and has been left alone" for path in strays)]
+        return [*left_out, *lines, *(f"{path} is not a shard, and has been left alone" for path in strays)]
 
 
 def begin(workflow: Any, config: dict[str, Any]) -> SpawnedCall:

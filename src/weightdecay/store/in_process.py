@@ -22,7 +22,7 @@ from ..sweeps.finished import Finished
 from ..sweeps.keep import kept_part
 from ..sweeps.keys import Keys
 from ..sweeps.points import Point
-from ..sweeps.references import NEEDS
+from ..sweeps.references import needs
 from ..sweeps.survey import check_files_of, survey_points
 from .fill import fill
 from .index import Index
@@ -89,14 +89,17 @@ def _wanted(
     for other in reversed(catalog):
         for index in wanted[other] if catalog.uses[other] else ():
             with located(place_of(other)), catalog[other].at_point(index):
-                for key, (source, point) in catalog.point(other, index)[1].items():
+                run, sources = catalog.point(other, index)
+                for key, (source, point) in sources.items():
                     if source not in finished:
                         wanted[source].add(point)
                         continue
                     with located(f"{key}: '{source}'"):
                         if (source, point) not in given:
                             given[source, point] = finished[source].result(point)
-                        for variable in {*NEEDS[key], "status"} - given[source, point].keys():
+                        for variable in {*needs(key, catalog.point(source, point)[0], run), "status"} - given[
+                            source, point
+                        ].keys():
                             raise SettingsError(f"the Dataset lacks {variable}")
     return {other: indices for other, indices in wanted.items() if indices}, given
 

@@ -38,6 +38,7 @@ class Planner:
         self.package, self.keys, self.call = package_text(), Keys(catalog), new_call(Path(STORE))
         self.survey = cache(partial(survey_points, catalog, keys=self.keys))
         self.work: dict[str, Work] = {}
+        self.needs_files = True  # not for an estimate
 
     @cached_property
     def index(self) -> Index:
@@ -84,7 +85,8 @@ class Planner:
         pieces = missing_pieces(self.index, dict(enumerate(points)), self._admitted(name))
         jobs = []
         if pieces:
-            check_files_of(self.catalog, name, self.survey(name))
+            if self.needs_files:
+                check_files_of(self.catalog, name, self.survey(name))
             with located(place_of(name)):
                 for number, (own, threads) in enumerate(self.cut(pieces, points)):
                     jobs.append(self._job(name, own, threads))

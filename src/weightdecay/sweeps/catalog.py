@@ -13,7 +13,7 @@ from ..spec.settings import SettingsError, located, suggestion
 from .axes import POINT, label, parse_case
 from .experiment import Experiment
 from .keep import kept_outputs
-from .references import NEEDS, Reference
+from .references import Reference, needs
 
 Source = tuple[str, int]  # an experiment, and one of its points
 
@@ -93,13 +93,13 @@ class Catalog(dict[str, Experiment]):
 
     def _check_fit(self, key: str, name: str, source: Run, run: Run) -> None:
         outputs = kept_outputs(source.outputs(), self[name].keep)
-        if "replica" in source.dimensions():
-            raise SettingsError(f"'{name}' has a result for each replica, and not one to use")
-        for variable in (*NEEDS[key], *(["v"] if key == "start" and "v" in source.outputs() else [])):
+        for variable in needs(key, source, run):
             if variable not in outputs:
                 raise SettingsError(
                     f"needs {variable}, which '{name}' does not {'keep' if variable in source.outputs() else 'give'}"
                 )
+            for dim in {"replica", "step"}.intersection(outputs[variable].dims):
+                raise SettingsError(f"'{name}' has a result for each {dim}, and not one to use")
         assert isinstance(source, Scenario)
         assert isinstance(run, Scenario)
         if key != "start":
@@ -107,5 +107,9 @@ class Catalog(dict[str, Experiment]):
                 raise SettingsError(f"kind {run.kind} needs a constant, not a schedule")
         elif run.Q0 or run.R0:
             raise SettingsError("comes from another experiment, so leave out Q0 and R0")
+        elif source.spectrum or run.spectrum:
+            raise SettingsError("cannot be handed on with a `spectrum`, since a result lacks each shell's overlaps")
+        elif source.switch_at or run.switch_at:
+            raise SettingsError("cannot be handed on between tasks; put all the switches in one run's `switch_at`")
         elif source.K != run.K or not np.array_equal(source.overlaps().T, run.overlaps().T):
             raise SettingsError(f"'{name}' has another K, M or T")

@@ -32,7 +32,7 @@ class Solver:
     def _result(self, run: Run, sources: Mapping[str, Source], replicas: range) -> Result:
         changes: dict[str, Any] = {}
         for key, source in sources.items():
-            settings = settings_from(key, self.earlier[source])
+            settings = settings_from(key, self.earlier[source], run)
             if settings is None:
                 shapes = run.shapes()
                 shapes |= {name: [len(replicas), *shapes[name][1:]] for name in per_replica(run)}

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from ..spec.run import Result, Run
 from .catalog import Catalog, Source
 from .kinds import code_of
-from .references import settings_from
+from .references import inherits_weights, settings_from
 
 
 def _digest(text: bytes) -> bytes:
@@ -58,13 +58,15 @@ class Keys:
 
     def _key(self, run: Run, settings: Mapping[str, Any], sources: Mapping[str, Source]) -> bytes:
         parts = [run.kind.encode(), self.code[run.kind].encode(), _text(settings), *file_hashes(run)]
-        parts += [key.encode() + self._as_source(key, source) for key, source in sources.items()]
+        parts += [key.encode() + self._as_source(key, source, run) for key, source in sources.items()]
+        if "start" in sources and inherits_weights(run):
+            parts.append(b"v")
         return _digest(b" ".join(parts))
 
-    def _as_source(self, key: str, source: Source) -> bytes:
+    def _as_source(self, key: str, source: Source, user: Run) -> bytes:
         """As a key, but of the recording times only the end counts: a start is taken there, and a run can fail."""
         if source in self.given:
-            return _digest(to_json(settings_from(key, self.given[source]), fallback=lambda array: array.tolist()))
+            return _digest(to_json(settings_from(key, self.given[source], user), fallback=lambda array: array.tolist()))
         run, sources = self.catalog.point(*source)
         settings = run.canonical()
         if isinstance(times := run.dimensions().get("alpha"), tuple):

@@ -5,15 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..spec.run import Result, Status
+from ..spec.rates import RATES
+from ..spec.run import Result, Run, Status
 from ..spec.schedule import Schedule
 from ..spec.settings import SettingsError, suggestion
 
 # For each setting that can refer to a result, the variables that it needs there.
-NEEDS = {"eta": ("eta_opt",), "gamma": ("gamma_opt",), "start": ("Q", "R", "T")}
+NEEDS = {**{rate: (f"{rate}_opt",) for rate in RATES}, "start": ("Q", "R", "T")}
 
 # What stands in for a reference while the other settings are checked and the cost is estimated.
-PLACEHOLDERS = {"eta": 1.0, "gamma": 0.0, "start": "random"}
+PLACEHOLDERS = {**{name: rate.bounds[1] / 4 for name, rate in RATES.items()}, "start": "random"}
 
 
 class Reference(NamedTuple):
@@ -43,7 +44,17 @@ def parse_reference(key: str, value: Mapping[str, Any]) -> Reference:
     return Reference(str(value["from"]), tuple((str(axis), _as_python(pick)) for axis, pick in at.items()))
 
 
-def settings_from(key: str, result: Result) -> dict[str, Any] | None:
+def inherits_weights(run: Run) -> bool:
+    """Whether a start from another experiment brings its output weights along."""
+    return vars(run)["v0"] is None
+
+
+def needs(key: str, source: Run, run: Run) -> list[str]:
+    """The variables of the source that a run takes."""
+    return [*NEEDS[key], *["v"] * (key == "start" and "v" in source.outputs() and inherits_weights(run))]
+
+
+def settings_from(key: str, result: Result, run: Run) -> dict[str, Any] | None:
     """What a reference under `key` stands for, or None if the source failed."""
     if result["status"] != Status.SUCCESS:
         return None
@@ -54,4 +65,5 @@ def settings_from(key: str, result: Result) -> dict[str, Any] | None:
     # Integration errors can leave converged overlaps just outside those that vectors can have.
     inside = R @ np.linalg.pinv(result["T"], hermitian=True) @ R.T
     Q = Q - min(np.linalg.eigvalsh(Q - inside)[0], 0.0) * np.eye(len(Q))
-    return {"start": "random", "Q0": Q, "R0": R, **({"v0": result["v"][last]} if "v" in result else {})}
+    weights = {"v0": result["v"][last]} if "v" in result and inherits_weights(run) else {}
+    return {"start": "random", "Q0": Q, "R0": R, **weights}
