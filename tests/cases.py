@@ -1,7 +1,6 @@
 """Scenarios that several tests share."""
 
 import numpy as np
-import xarray as xr
 
 import weightdecay as wd
 
@@ -26,9 +25,8 @@ def drift_of(scenario):
 
 def worst_deviation(simulated, theory):
     """Of the means over replicas, in standard errors."""
-    mean, spread = (
-        statistic(simulated[["eps_g", "Q", "R", "v"]], "replica") for statistic in (xr.Dataset.mean, xr.Dataset.std)
-    )
+    simulated = simulated[[name for name in ("eps_g", "Q", "R", "v") if name in simulated]]
+    mean, spread = simulated.mean("replica"), simulated.std("replica")
     deviations = abs(mean - theory) / (spread / np.sqrt(simulated.sizes["replica"] - 1) + 1e-9)
     return float(deviations.max().to_dataarray().max())
 

@@ -69,6 +69,7 @@ def trajectory(Q, R, T, eta, gamma, sigma2, alpha, knots=(), rtol=1e-12, atol=1e
 
 
 def specialization(R, T):
+    """For positive output weights, and students that overlap positively with their teachers."""
     A = R @ np.linalg.pinv(np.asarray(T, float))
     return np.ptp(A - A.mean(axis=-2, keepdims=True), axis=-1).max(axis=-1)
 

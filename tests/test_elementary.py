@@ -27,6 +27,10 @@ def evaluate(x, y, out):
         store(out, (4, n), elementary.sin_cos(a)[0])
         store(out, (5, n), elementary.sin_cos(a)[1])
         store(out, (6, n), elementary.erf_and_gaussian(a)[0])
+        store(out, (7, n), elementary.rough_erf_and_gaussian(a)[0])
+        store(out, (8, n), elementary.rough_erf_and_gaussian(a)[1])
+        store(out, (9, n), elementary.rough_log(a))
+        store(out, (10, n), elementary.rough_sin_cos(a)[0] + elementary.rough_sin_cos(a)[1])
 
 
 def signed(low, high):
@@ -43,11 +47,27 @@ def signed(low, high):
         (4, np.sin, np.linspace(-np.pi / 4, np.pi / 4, COUNT), 0),
         (5, np.cos, np.linspace(-np.pi / 4, np.pi / 4, COUNT), 0),
         (6, lambda x: special.erf(x / np.sqrt(2)), np.r_[np.linspace(-10, 10, COUNT), signed(1e-20, 1e6)], 1e-15),
+        (7, lambda x: special.erf(x / np.sqrt(2)), np.r_[np.linspace(-10, 10, COUNT), signed(1e-20, 1e6)], 3e-10),
+        (8, lambda x: np.exp(-(x**2) / 2), np.linspace(-10, 10, COUNT), 3e-10),
+        (9, np.log, np.geomspace(1e-12, 1, COUNT), 4e-8),
+        (10, lambda x: np.sin(x) + np.cos(x), np.linspace(-np.pi / 4, np.pi / 4, COUNT), 4e-7),
     ],
-    ids=["asin", "atan2", "exp", "log", "sin", "cos", "erf"],
+    ids=[
+        "asin",
+        "atan2",
+        "exp",
+        "log",
+        "sin",
+        "cos",
+        "erf",
+        "rough erf",
+        "rough gaussian",
+        "rough log",
+        "rough sin and cos",
+    ],
 )
-def test_error_is_a_few_units_in_the_last_place(row, exact, x, absolute):
-    out = np.empty((7, len(x)))
+def test_error_is_within_its_bound(row, exact, x, absolute):
+    out = np.empty((11, len(x)))
     evaluate(x, np.full(len(x), 0.7), out)
     np.testing.assert_allclose(out[row], exact(x), rtol=1e-15, atol=absolute)
 

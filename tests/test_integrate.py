@@ -68,6 +68,36 @@ def test_escape_is_when_the_students_part_whatever_the_teacher(settings, low, hi
     assert spreads[:-1].max() < 0.2 == pytest.approx(spreads[-1], rel=1e-5)
 
 
+@pytest.mark.parametrize(
+    "changes",
+    [{"v0": [1, -1]}, {"v_teacher": [1, -1]}, {"v0": [-1, 1], "v_teacher": [1, -1]}, {"v0": -1, "T": "graded"}],
+    ids=str,
+)
+def test_the_signs_of_odd_units_do_not_change_the_escape(changes):
+    scenario = wd.Scenario(K=2, eta=0.5, T=changes.get("T", "isotropic"))
+    (Q, R, _), (v, u) = scenario.overlaps(), scenario.replace(**changes).output_weights()
+    mirrored = scenario.replace(**changes, Q0=Q * np.outer(v, v), R0=R * np.outer(v, u))
+    assert wd.integrate(mirrored, [2000]).escape_alpha == pytest.approx(
+        wd.integrate(scenario, [2000]).escape_alpha.item()
+    )
+
+
+def test_a_student_that_finds_minus_its_teacher_has_escaped():
+    scenario = wd.Scenario(K=2, eta=0.02, activation="square", R0=[[0.03, 0.01], [0.01, -0.03]])
+    result = wd.integrate(scenario, [0, 100])
+    assert result.R[-1, 1, 1] < -0.5
+    assert 0 < result.escape_alpha < 100
+
+
+def test_a_forecast_of_the_noise_changes_nothing(monkeypatch):
+    scenario, alpha = wd.Scenario(K=6, M=5, eta=0.4, gamma=5e-4, sigma2=0.01, start_scale=1e-4), np.arange(0, 6001, 100)
+    quick = wd.integrate(scenario, alpha)
+    monkeypatch.setattr(ode, "_WIDE", 7)
+    plain = wd.integrate(scenario, alpha, rtol=1e-11)
+    assert plain.escape_alpha < 5000
+    np.testing.assert_allclose(quick.eps_g, plain.eps_g, rtol=1e-6)
+
+
 def test_students_that_end_identical_have_not_escaped():
     result = wd.integrate(wd.Scenario(K=3, eta=0.2, T="graded", gamma=0.05), [5000])
     assert np.ptp(result.R.values, axis=1).max() < 1e-8 < 0.2 < np.ptp(result.R.values, axis=2).max()

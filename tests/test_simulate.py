@@ -181,6 +181,15 @@ def test_escape_follows_the_ode_from_a_large_asymmetry_and_is_early_from_a_tiny_
 
 
 @pytest.mark.parametrize("method", METHODS)
+def test_each_replica_can_draw_its_own_start(method):
+    scenario = wd.Scenario(K=2, eta=1, start="drawn", v0={"draw": "normal", "size": 2, "K_power": -0.5})
+    many, few = (wd.simulate(scenario, [0], N=50, replicas=n, method=method, start_per_replica=True) for n in (600, 3))
+    xr.testing.assert_equal(few, many.sel(replica=few.replica))
+    assert stats.kstest(many.R.values.ravel(), stats.norm(scale=(0.25 / 50) ** 0.5).cdf).pvalue > 1e-3
+    assert stats.kstest(many.v.values.ravel(), stats.norm(scale=2**0.5).cdf).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("method", METHODS)
 def test_diverged_replicas_are_flagged_and_nan(method):
     result = wd.simulate(BASE.replace(activation="linear", eta=3), [0, 0.5, 200], N=20, replicas=3, method=method)
     assert result.status == wd.Status.DIVERGED

@@ -34,12 +34,17 @@ class Equations:
         self._run = scenario if isinstance(scenario, Ode) else Ode(**scenario.given(), alpha=[0])
         self._motion, self._rates = Motion(self._run), rates_of(scenario)
         self._places, weights = self._motion.free.places, len(self._motion.start) - self._motion.system.scalars.size
+        self._means = self._places >= weights + scenario.K
         self._signs = np.where((self._places >= weights) & (self._places < weights + scenario.K), -1.0, 1.0)
 
     @property
     def start(self) -> np.ndarray:
-        """x at the scenario's start."""
-        return self._signs * self._motion.start[self._places]
+        """x at the scenario's start. A running mean of a number, as Adam keeps, has settled there."""
+        x = self._signs * self._motion.start[self._places]
+        if self._means.any():
+            low, high = self.drift([x + size * self._means for size in (1, 2)])[:, self._means]
+            x[self._means] = 1 + low / (low - high)  # each relaxes linearly
+        return x
 
     @property
     def labels(self) -> list[tuple[Hashable, tuple[int, ...]]]:

@@ -21,7 +21,7 @@ class FinalError:
     """ln ε_g at the end of the window, and its gradient, by controls of shape (controls, intervals)."""
 
     def __init__(self, run: Optimize) -> None:
-        self.run, self.integrator = run, Integrator(run)
+        self.run, self.integrator = run, Integrator(run, for_tapes=True)
         self.edges = np.array(Range(stop=run.alpha_end, num=run.intervals + 1).values())
         self.uncontrolled = rates_of(run, self.edges[:-1].tolist())
         self.interval = np.searchsorted(self.edges[1:-1], self.uncontrolled.edges[:-1], side="right")

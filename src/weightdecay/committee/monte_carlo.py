@@ -6,6 +6,7 @@ import numpy as np
 
 from ..compiled.lanes import WIDTH, aligned_empty, aligned_zeros, padded
 from ..kernels import sgd
+from ..model.escape import dual_of
 from ..model.layout import divergence_limit, rates_of
 from ..model.learner import Learner
 from ..model.reading import current_task, overlaps_in, read_records, with_task_errors
@@ -31,8 +32,8 @@ class Simulation:
         self.T, self.start = C[run.K :, run.K :], self.training.start(run)
         if not self.training.path:
             networks.check_reach(C.diagonal()[: run.K].max(), self.T.diagonal().max())
-        sizes = np.concatenate([C.diagonal(), *map(np.square, run.output_weights())])
-        self.limit = divergence_limit(run, networks.student.traits.divergence_limit, sizes)
+        self.dual = dual_of(self.T, run.output_weights()[1])
+        self.limit = divergence_limit(run, networks.student.traits.divergence_limit, C.diagonal())
         self.record_at = np.rint(np.array(run.times()) * run.N).astype(np.int64)
         self.slice_examples = max(int(_SLICE_SECONDS / run.seconds_per_example()), 1)
 
@@ -65,8 +66,8 @@ class Simulation:
         run, record_at, learner = self.run, self.record_at, self._learner(block)
         K, P, data_size, times = run.K, run.K + learner.M, len(learner.inputs.data), record_at / run.N
         observer = sgd.Observer(
-            run.escape_gap, self.limit, np.linalg.pinv(self.T, hermitian=True),
-            aligned_empty(P * bool(run.spectrum), *learner.vectors.shape[1:]), aligned_empty(K, learner.M, WIDTH),
+            run.escape_gap, self.limit, self.dual,
+            aligned_empty(P * bool(run.spectrum), *learner.vectors.shape[1:]), aligned_empty(K + 1, learner.M, WIDTH),
             np.full(WIDTH, np.inf), np.zeros(WIDTH),
         )  # fmt: skip
         records, step = aligned_zeros(len(record_at) + 1, P + 1, P, WIDTH), 0

@@ -5,9 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..compiled.hooks import address
 from ..compiled.lanes import WIDTH, aligned_empty, aligned_zeros
 from ..kernels import runge_kutta
+from ..kernels.forecast import POINTS, Forecast, predict, remember
 from ..kernels.runge_kutta import STAGES, Stepper, Tape
+from ..model.escape import dual_of
+from ..model.fields import Fields
 from ..model.layout import rates_of
 from ..model.motion import Motion
 from ..model.system import Rates
@@ -16,6 +20,7 @@ from ..spec.dynamics import Averaged
 from ..spec.run import Result, Status
 from .symmetry import Guard, Verdict
 
+_WIDE = 5  # students, from which a forecast of V pays
 _TAPE_BYTES = 1_000_000
 _LARGEST_JACOBIAN = 2000  # its eigenvalues take a second or two, which Ctrl-C cannot cut short
 _MARGIN = 1e-6  # of the Jacobian's size: an eigenvalue nearer zero than this might be positive
@@ -29,19 +34,30 @@ class Path(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def _inverse(T: bytes, M: int) -> np.ndarray:
-    return np.linalg.pinv(np.frombuffer(T).reshape(M, M), hermitian=True)
+def _dual(T: bytes, weights: bytes) -> np.ndarray:
+    teachers = np.frombuffer(weights)
+    return dual_of(np.frombuffer(T).reshape(len(teachers), -1), teachers)
+
+
+def _forecast(fields: Fields, wanted: bool) -> Forecast:
+    block = aligned_empty((POINTS + 1) * wanted + 1, *fields.V.shape)
+    room = Forecast(0, 0, np.zeros(POINTS), block[1:], block[0])
+    hooks = (address(hook if wanted else None, fields, room, 0.0) for hook in (predict, remember))
+    return Forecast(*hooks, *room[2:])
 
 
 class Integrator:
     """The buffers for one scenario, which can be integrated many times under different rates."""
 
-    def __init__(self, run: Averaged) -> None:
+    def __init__(self, run: Averaged, for_tapes: bool = False) -> None:
         self.run, self.motion = run, Motion(run)
         buffers, M = aligned_zeros(2 * STAGES + 1, len(self.motion.start)), len(self.motion.T)
+        fields = self.motion.system.fields
         self.stepper = Stepper(
-            buffers[STAGES:], buffers[:STAGES], np.zeros(STAGES), np.ones((2, self.motion.system.rows)),
-            aligned_empty(run.K, M, WIDTH), _inverse(self.motion.T.tobytes(), M), np.zeros(1, runge_kutta.PROGRESS),
+            states=buffers[STAGES:], drifts=buffers[:STAGES], weights=np.zeros(STAGES),
+            mode=np.ones((2, self.motion.system.rows)), progress=np.zeros(1, runge_kutta.PROGRESS),
+            R=aligned_empty(run.K + 1, M, WIDTH), dual=_dual(self.motion.T.tobytes(), self.motion.teachers.tobytes()),
+            forecast=_forecast(fields, wanted=run.K >= _WIDE and not for_tapes),
         )  # fmt: skip
         # The shells' errors can all add up in C.
         self.rtol = run.rtol * self.motion.networks.student.traits.tolerance / len(self.motion.shells.values) ** 0.5
@@ -57,7 +73,7 @@ class Integrator:
         motion, stepper, state = self.motion, self.stepper, self.stepper.states[0]
         quiet_from = self._may_rest_from(rates, times[-1]) if tapes is None else np.inf
         limits = self.rtol, self.run.escape_gap, motion.divergence_limit, motion.networks.reach(0)
-        stepper.progress[0] = (*limits, quiet_from, 0.0, 0.0, 0.01, np.nan, 0.0, 0.0, 0.0, 0, 0, 0)
+        stepper.progress[0] = (*limits, quiet_from, 0.0, 0.0, 0.01, np.nan, 0.0, 0.0, 0.0, 0.0, 0, 0, 0, 0, 0)
         state[:], stepper.mode[:] = motion.start, 1.0
         now, records, status = stepper.progress[0], motion.empty_records(len(times)), Status.SUCCESS
         room = 0 if tapes is None else min(motion.slice_steps, _TAPE_BYTES // (8 * STAGES * len(state)) + 1)

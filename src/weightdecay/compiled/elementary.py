@@ -1,4 +1,4 @@
-"""Elementary functions on lanes, accurate to a few units in the last place.
+"""Elementary functions on lanes, accurate to a few units in the last place unless they are called rough.
 
 The tables are Chebyshev fits, made with `mpmath.chebyfit`, of the function named above each.
 """
@@ -15,6 +15,11 @@ _ASIN = (
     0.1666666666666665, 0.07500000000020764, 0.044642857103423646, 0.03038194736709848,
     0.02237204763174451, 0.017355259955786323, 0.013929652902326633, 0.011875494382636922,
     0.0078029494773533175, 0.01603551434914882, -0.010749050339697808, 0.028169218060881414,
+)
+# the same, up to 1/16
+_SMALL_ASIN = (
+    0.166666666666673, 0.07499999999005477, 0.04464285968178028, 0.030381702050741578,
+    0.022383132872399222, 0.017099725198098832, 0.016803131806011905,
 )
 # (atan(x)/x - 1)/z, with z = x² up to tan²(π/8)
 _ATAN = (
@@ -35,10 +40,22 @@ _ERFC = (
     -8.616993377466894e-06, -1.6765215853389297e-06, 1.3312062003805195e-06, 4.6634774237453516e-07,
     -1.3277319869052275e-07, -1.0429313759457273e-07, -1.8054280909506257e-08,
 )
+# the same, to 0.26
+_ROUGH_ERFC = (
+    0.1888212826657756, -0.3407954412279653, 0.24875849782321138, -0.1434149782477444,
+    0.06172979309448309, -0.016980258176111016, 0.001021133272560443, 0.0012560575364693434,
+    -0.0004604826264122723, -0.00021079047886208798, -1.5634740130833963e-05,
+)
+# exp(z), up to ±(ln 2)/2
+_ROUGH_EXP = (
+    0.999999999959537, 0.9999999999955063, 0.5000000107778473, 0.16666666786363338,
+    0.04166621818245164, 0.008333283523514002, 0.001394858744045847, 0.00019907579430761835,
+)
 # fmt: on
 _EXP = tuple(1 / factorial(n) for n in range(14))
 _SIN = tuple((-1) ** n / factorial(2 * n + 1) for n in range(8))
 _COS = tuple((-1) ** n / factorial(2 * n) for n in range(9))
+_ROUGH_LOG, _ROUGH_SIN, _ROUGH_COS = _LOG[:4], _SIN[:4], _COS[:5]
 
 _LN2 = scalar_log(2)
 _LN2_HIGH, _LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10  # n × HIGH is exact
@@ -52,6 +69,8 @@ _ONE_BITS = 0x3FF0000000000000
 def asin(x: Lanes) -> Lanes:
     """The arcsine, with arguments just outside [-1, 1] taken as ±1."""
     z = x * x
+    if every(z <= 0.0625):
+        return x + x * z * polynomial(z, _SMALL_ASIN)
     near = z <= 0.25
     if every(near):
         return x + x * z * polynomial(z, _ASIN)
@@ -82,12 +101,29 @@ def exp(x: Lanes) -> Lanes:
 
 
 @inline
-def log(x: Lanes) -> Lanes:
-    """The logarithm of a positive, normal number."""
+def _log(x: Lanes, series: tuple[float, ...]) -> Lanes:
     exponent = (as_bits(x) + (_ONE_BITS - _ROOT_HALF_BITS)) >> 52
     mantissa = as_lanes(as_bits(x) + _ONE_BITS - (exponent << 52))  # between √½ and √2
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    return (as_lanes(exponent | _TWO_52_BITS) - (_TWO_52 + 1023)) * _LN2 + ratio * polynomial(ratio * ratio, _LOG)
+    return (as_lanes(exponent | _TWO_52_BITS) - (_TWO_52 + 1023)) * _LN2 + ratio * polynomial(ratio * ratio, series)
+
+
+@inline
+def log(x: Lanes) -> Lanes:
+    """The logarithm of a positive, normal number."""
+    return _log(x, _LOG)
+
+
+@inline
+def rough_log(x: Lanes) -> Lanes:
+    """The same to 1e-7 of itself, which is enough for random draws."""
+    return _log(x, _ROUGH_LOG)
+
+
+@inline
+def rough_sin_cos(x: Lanes) -> tuple[Lanes, Lanes]:
+    """As `sin_cos`, to 4e-7."""
+    return x * polynomial(x * x, _ROUGH_SIN), polynomial(x * x, _ROUGH_COS)
 
 
 @inline
@@ -102,3 +138,13 @@ def erf_and_gaussian(x: Lanes) -> tuple[Lanes, Lanes]:
     gaussian = exp(-0.5 * x * x)
     size = minimum(fabs(x), 8.6)
     return copysign(1.0 - gaussian * polynomial((size - 4.0) / (size + 4.0), _ERFC), x), gaussian
+
+
+@inline
+def rough_erf_and_gaussian(x: Lanes) -> tuple[Lanes, Lanes]:
+    """The same, to an absolute error of 3e-10, which no simulation could detect."""
+    size = minimum(fabs(x), 6.8)
+    twos = size * size * (-0.5 / _LN2)
+    shifted = twos + (_TWO_52 + 1023)  # which rounds it
+    gaussian = polynomial((twos - (shifted - (_TWO_52 + 1023))) * _LN2, _ROUGH_EXP) * as_lanes(as_bits(shifted) << 52)
+    return copysign(1.0 - gaussian * polynomial((size - 4.0) / (size + 4.0), _ROUGH_ERFC), x), gaussian

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
@@ -47,7 +48,11 @@ class _Attributes(AttributeTemplate):
 def _read_attribute(context: Any, builder: Any, kind: _Reference, pointer: Any, name: str) -> Any:
     position = kind.target.fields.index(name)
     member, place = kind.target[position], cgutils.gep_inbounds(builder, pointer, 0, position)
-    return place if isinstance(member, types.BaseNamedTuple) else context.unpack_value(builder, member, place)
+    if isinstance(member, types.BaseNamedTuple):
+        return place
+    data = builder.load(place)
+    data.set_metadata("invariant.load", builder.module.add_metadata([]))  # or each store would force it again
+    return context.data_model_manager[member].from_data(builder, data)
 
 
 lower_getattr_generic(_Reference)(_read_attribute)
@@ -58,7 +63,9 @@ def reference(typing: Any, value: Any) -> Any:
     """A NamedTuple by reference. It lasts as long as the kernel that asks for it."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return cgutils.alloca_once_value(builder, context.get_value_as_data(builder, value, values[0]))
+        pointer = cgutils.alloca_once_value(builder, context.get_value_as_data(builder, value, values[0]))
+        # An empty instruction that LLVM cannot see through, so that no read moves above the writing.
+        return builder.asm(ir.FunctionType(pointer.type, [pointer.type]), "", "=r,0,~{memory}", [pointer], True)
 
     return _Reference(value)(value), emit
 

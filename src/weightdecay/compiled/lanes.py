@@ -4,6 +4,7 @@
 lane and spread a plain number over all lanes. LLVM maps the vectors onto whatever the CPU has.
 """
 
+import ctypes
 import operator
 from collections.abc import Callable
 from math import prod
@@ -33,11 +34,9 @@ def padded(count: int) -> int:
 
 
 def aligned_empty(*shape: int, dtype: type = np.float64) -> Array:
-    """An array of an 8-byte type that starts on a cache line, so that no vector straddles two."""
-    size = prod(shape)
-    buffer: Array = np.empty(size + WIDTH, dtype)
-    skip = -buffer.ctypes.data // 8 % WIDTH
-    return buffer[skip : skip + size].reshape(shape)
+    """An array that starts on a cache line, so that no vector straddles two."""
+    buffer = np.empty(prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, buffer, -ctypes.addressof(ctypes.c_char.from_buffer(buffer)) % 64)
 
 
 def aligned_zeros(*shape: int, dtype: type = np.float64) -> Array:
@@ -153,12 +152,14 @@ def _emit_choice(symbol: str) -> Callable[..., Any]:
 
 
 def _emit_rough_inverse_root(builder: Any, x: Any, offset: Any) -> Any:
-    singles = ir.VectorType(ir.FloatType(), WIDTH)
-    root = cgutils.get_or_insert_function(builder.module, ir.FunctionType(singles, [singles]), f"llvm.sqrt.v{WIDTH}f32")
-    size = builder.fadd(builder.call(root, [builder.fptrunc(x, singles)]), builder.fptrunc(offset, singles))
-    return builder.fpext(builder.fdiv(ir.Constant(singles, [1.0] * WIDTH), size), x.type)
+    root = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(_SINGLES, [_SINGLES]), f"llvm.sqrt.v{WIDTH}f32"
+    )
+    size = builder.fadd(builder.call(root, [builder.fptrunc(x, _SINGLES)]), builder.fptrunc(offset, _SINGLES))
+    return builder.fpext(builder.fdiv(ir.Constant(_SINGLES, [1.0] * WIDTH), size), x.type)
 
 
+_SINGLES = ir.VectorType(ir.FloatType(), WIDTH)
 _DOUBLES, _WORDS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
 
 splat = _lanewise("splat", _LANES, [_LANES], lambda builder, x: x)
@@ -200,14 +201,20 @@ def _vector_address(context: Any, builder: Any, signature: Any, values: Any) -> 
     return builder.bitcast(_address(context, builder, signature, values), vector.as_pointer())
 
 
+def _vector_of(array: Any) -> _Vector:
+    """An array in single precision is read and written as `Lanes` too."""
+    return _LANES if array.dtype == types.float32 else _Vector(array.dtype)
+
+
 @_intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
     """The eight entries of a C-ordered array from `index` on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_vector_address(context, builder, signature, values), align=8)
+        vector = builder.load(_vector_address(context, builder, signature, values), align=4)
+        return builder.fpext(vector, _DOUBLES) if array.dtype == types.float32 else vector
 
-    return (_Vector(array.dtype)(array, index), emit) if array.layout == "C" else None
+    return (_vector_of(array)(array, index), emit) if array.layout == "C" else None
 
 
 @_intrinsic
@@ -215,10 +222,25 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """Set the eight entries of a C-ordered array from `index` on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        value = _spread(context, builder, values[2], vector, _Vector(array.dtype))
-        builder.store(value, _vector_address(context, builder, signature, values), align=8)
+        value = _spread(context, builder, values[2], vector, _vector_of(array))
+        place = _vector_address(context, builder, signature, values)
+        builder.store(builder.fptrunc(value, _SINGLES) if array.dtype == types.float32 else value, place, align=4)
 
     return (types.void(array, index, vector), emit) if array.layout == "C" else None
+
+
+@_intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring an entry into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        place = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [place, *map(_I32, (0, 2, 1))]
+        )
+
+    return types.void(array, index), emit
 
 
 @_intrinsic

@@ -7,7 +7,7 @@ from math import pi
 
 import numpy as np
 
-from .elementary import log, sin_cos
+from .elementary import log, rough_log, rough_sin_cos
 from .jit import inline, subroutine
 from .lanes import Array, Bits, Lanes, as_bits, as_lanes, every, fabs, load, minimum, splat, sqrt, store, where
 
@@ -54,9 +54,10 @@ def seed_item(stream: Array, key: Bits, index: int) -> None:
 @inline
 def _normal_pair(stream: Array) -> tuple[Lanes, Lanes]:
     # Box and Muller's method, with the angle drawn in one quadrant and both signs at random.
-    radius = sqrt(-1.0 * log(1.0 - uniform(stream)))
+    # One word serves all: 38 bits for the radius, which so reaches 7.3, 24 for the angle, and two signs.
     bits = _next(stream)
-    sine, cosine = sin_cos((_fraction(bits) - 0.5) * (pi / 2))
+    radius = sqrt(-1.0 * rough_log(1.0 - _fraction((bits >> 26) << 26)))
+    sine, cosine = rough_sin_cos((_fraction((bits >> 2) << 40) - (0.5 - 2.0**-25)) * (pi / 2))
     first, second = as_bits(radius * (cosine + sine)), as_bits(radius * (cosine - sine))
     return as_lanes(first ^ (bits << 63)), as_lanes(second ^ ((bits >> 1) << 63))
 
@@ -88,7 +89,7 @@ def chi(stream: Array, freedom: int, normal: Lanes) -> Lanes:
     d = freedom / 2 - 1 / 3
     square = splat(-1.0)  # negative until a lane accepts
     while True:
-        w = normal * (9 * d) ** -0.5
+        w = normal * (1 / np.sqrt(9 * d))
         cube = (1.0 + w) * (1.0 + w) * (1.0 + w)
         u = uniform(stream)
         # Taylor's bound on the exact test below. It almost always spares the logarithms.

@@ -12,14 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled.hooks import reference
+from ..compiled.hooks import call, reference
 from ..compiled.jit import inline, kernel, subroutine
 from ..compiled.lanes import WIDTH, Array, Lanes, copy, fabs, first_lane, load, maximum, splat, store, total
 from ..model.escape import specialization
-from ..model.fields import generalization_error
+from ..model.fields import generalization_error, set_noises
 from ..model.records import record
-from ..model.system import Rates, System, drift, fastest_rate, gather, set_rates
+from ..model.system import Rates, System, begin_drift, end_drift, fastest_rate, gather, set_rates
 from . import gaps
+from .forecast import POINTS, Forecast
 from .gaps import Watch
 
 STAGES = 7
@@ -42,6 +43,8 @@ _STABLE = 5.4  # the stability region ends at 5.7
 _QUIET = 0.03  # tolerances a step: slow enough to be worth a test for stability
 _ROUNDING = 2e-14  # no tolerance is set below this
 
+_STALE = 0.01  # a movement, over ε_g, after which the limits on a step are set again
+_GOOD_FORECAST = 0.02  # tolerances; unlike the pair's estimate, this error is really made
 _GAP_CHANGE = 0.25  # the most in one step; it keeps the logarithm of a small gap to 1e-7
 
 FINISHED, PAUSED, QUIET, NEAR_SYMMETRY, DIVERGED, TOO_LARGE = range(6)
@@ -60,6 +63,9 @@ PROGRESS = np.dtype(
         ("last_step", "f8"),
         ("tolerance", "f8"),  # on the state
         ("stable_step", "f8"),
+        ("moved", "f8"),  # since those two were set, in units of ε_g
+        ("remembered", "i8"),  # values of V
+        ("forecasting", "i8"),
         ("segment", "i8"),
         ("recorded", "i8"),  # outputs written so far
         ("taped", "i8"),  # steps taken in the last call
@@ -72,8 +78,9 @@ class Stepper(NamedTuple):
     drifts: Array  # (STAGES, state)
     weights: Array  # (STAGES,)
     mode: Array  # (2, rows): see `fastest_rate`
-    R: Array  # (K, M, WIDTH)
-    T_inverse: Array
+    R: Array  # (K + 1, M, WIDTH): see `specialization`
+    dual: Array
+    forecast: Forecast
     progress: Array  # (1,) of PROGRESS
 
 
@@ -100,15 +107,42 @@ def combine(start: Array, step: float, drifts: Array, weights: Array, count: int
 
 
 @subroutine
-def _run_stages(system: System, rates: Rates, stepper: Stepper, step: float, stages: range) -> None:
-    """Fill the states and drifts of some stages, from those before."""
-    states, drifts, now = stepper.states, stepper.drifts, stepper.progress[0]
-    for stage in stages:
-        if stage > 0:
-            combine(states[0], step, drifts, TABLEAU[stage], stage, states[stage])
-        alpha = system.clock[0].alpha = now.alpha + NODES[stage] * step
-        set_rates(rates, now.segment, alpha, system.rates)
-        drift(system, states[stage], drifts[stage])
+def _take_drift(
+    system: System, rates: Rates, stepper: Stepper, alpha: float, state: Array, out: Array, forecast: bool
+) -> None:
+    system.clock[0].alpha = alpha
+    set_rates(rates, stepper.progress[0].segment, alpha, system.rates)
+    begin_drift(system, state)
+    if forecast:
+        call(stepper.forecast.predict, system.fields, stepper.forecast, alpha)
+    else:
+        set_noises(system.fields)
+    end_drift(system, state, out)
+
+
+@inline
+def _run_stages(system: System, rates: Rates, stepper: Stepper, step: float) -> float:
+    """Fill the states and drifts after the first. Returns the error that a forecast of V makes, or would make."""
+    states, drifts, now, last = stepper.states, stepper.drifts, stepper.progress[0], STAGES - 1
+    known = now.remembered >= POINTS
+    for stage in range(1, STAGES + known):  # the end is taken with the forecast first, to compare
+        own = min(stage, last)
+        combine(states[0], step, drifts, TABLEAU[own], own, states[own])
+        out = states[STAGES] if known and stage == last else drifts[own]
+        forecast = known and (stage == last or (stage < last and now.forecasting))
+        _take_drift(system, rates, stepper, now.alpha + NODES[own] * step, states[own], out, forecast)
+    square = splat(0.0)
+    for flat in range(0, states.shape[1] * known, WIDTH):
+        miss = load(drifts, (last, flat)) - load(states, (STAGES, flat))
+        square += miss * miss
+    return 0.4 * step * np.sqrt(total(square)) if known else np.inf
+
+
+@inline
+def _remember(system: System, stepper: Stepper, alpha: float) -> None:
+    if stepper.forecast.remember:
+        call(stepper.forecast.remember, system.fields, stepper.forecast, alpha)
+        stepper.progress[0].remembered += 1
 
 
 @inline
@@ -128,6 +162,7 @@ def _sizes(stepper: Stepper) -> tuple[float, float]:
 def _look_ahead(system: System, stepper: Stepper) -> None:
     """Set the limits on the next step, from the state whose drift was last taken."""
     now = stepper.progress[0]
+    now.moved = 0.0
     now.stable_step = _STABLE / fastest_rate(system, stepper.mode)
     # ε_g is linear in the state as it nears zero, so the tolerance has to shrink with it.
     now.tolerance = now.rtol * min(generalization_error(system.fields), 0.1) + _ROUNDING
@@ -146,11 +181,12 @@ def _interpolate(stepper: Stepper, step: float, fraction: float) -> None:
 @subroutine
 def _escaped(system: System, stepper: Stepper) -> bool:
     """The state that was last gathered."""
-    K, M, _ = stepper.R.shape
+    K = system.fields.K
     for i in range(K):
-        for n in range(M):
-            store(stepper.R, (i, n), system.fields.C[i, K + n])
-    return first_lane(specialization(stepper.R, stepper.T_inverse)) >= stepper.progress[0].escape_gap
+        sign = -1.0 if system.scalars[0, i] > 0.0 else 1.0
+        for n in range(len(stepper.dual)):
+            store(stepper.R, (i, n), sign * system.fields.C[i, K + n])
+    return first_lane(specialization(stepper.R, stepper.dual)) >= stepper.progress[0].escape_gap
 
 
 @subroutine
@@ -187,7 +223,9 @@ def _advance(
             now.segment += 1
             fresh = True  # the rates may jump here
         if fresh:
-            _run_stages(system, rates, stepper, 0.0, range(1))
+            now.remembered = now.forecasting = 0
+            _take_drift(system, rates, stepper, now.alpha, start, stepper.drifts[0], now.forecasting > 0)
+            _remember(system, stepper, now.alpha)
             _look_ahead(system, stepper)
             gaps.measure(system.fields.C, K, watch.gaps[0])
             if now.alpha == 0.0 and _escaped(system, stepper):
@@ -197,7 +235,10 @@ def _advance(
         reached = stop if now.alpha + 1.01 * step >= stop else now.alpha + step
         step = reached - now.alpha
 
-        _run_stages(system, rates, stepper, step, range(1, STAGES))
+        miss = _run_stages(system, rates, stepper, step) / now.tolerance
+        if now.forecasting and not miss < 5 * _GOOD_FORECAST:
+            now.forecasting = 0
+            continue
         error, movement = _sizes(stepper)
         error, movement = step * error / now.tolerance, step * movement / now.tolerance
         gaps.measure(system.fields.C, K, watch.gaps[1])
@@ -211,7 +252,11 @@ def _advance(
             continue
 
         failure = _failure(system, now)
-        _look_ahead(system, stepper)
+        _remember(system, stepper, reached)
+        now.forecasting = miss < _GOOD_FORECAST
+        now.moved += movement * now.rtol
+        if now.moved > _STALE or now.taped % 8 == 0:
+            _look_ahead(system, stepper)
         if np.isnan(now.escape_alpha) and not failure and _escaped(system, stepper):
             now.escape_alpha = now.alpha + step * _escape_fraction(system, stepper, step)
         while now.recorded < len(times) and times[now.recorded] <= reached:

@@ -6,18 +6,16 @@ import numpy as np
 
 from ..compiled.hooks import reference
 from ..compiled.jit import inline, kernel, subroutine
-from ..compiled.lanes import Array, Lanes, add_to, load, maximum, minimum, store, where
+from ..compiled.lanes import Array, Lanes, add_to, copy, load, maximum, minimum, store, where
 from ..model.escape import specialization
 from ..model.learner import (
-    STORED,
     UPDATE,
     Learner,
     as_inputs_see,
+    difference,
     dot,
     draw_item,
-    find_item,
-    label_of,
-    output_of,
+    take_item,
     update,
 )
 from ..model.system import Rates, set_rates
@@ -26,9 +24,9 @@ from ..model.system import Rates, set_rates
 class Observer(NamedTuple):
     escape_gap: float
     limit: float  # on Q_ii and v_i²
-    T_inverse: Array
+    dual: Array  # see `specialization`
     seen: Array  # (M + K, D, WIDTH), or empty for white inputs
-    R: Array  # (K, M, WIDTH)
+    R: Array  # (K + 1, M, WIDTH)
     escape_alpha: Array  # (WIDTH,): infinite until a replica escapes
     largest: Array  # (WIDTH,): the largest squared weight seen, or infinity after a NaN
 
@@ -47,7 +45,7 @@ def _observe(learner: Learner, observer: Observer, out: Array) -> Lanes:
             store(out, (row, (b + K) % P), overlap)
             store(out, ((b + K) % P, row), overlap)
             if b < M <= a:
-                store(observer.R, (row, b), overlap)
+                store(observer.R, (row, b), where(weight < 0.0, -1.0 * overlap, overlap))
         store(out, (P, row), weight if a < M else -1.0 * weight)
         if a >= M:
             size = maximum(load(out, (row, row)), weight * weight)
@@ -58,7 +56,7 @@ def _observe(learner: Learner, observer: Observer, out: Array) -> Lanes:
 @inline
 def _check(learner: Learner, observer: Observer, alpha: float, scratch: Array) -> None:
     largest = _observe(learner, observer, scratch)
-    escaped = (specialization(observer.R, observer.T_inverse) >= observer.escape_gap) & (largest <= observer.limit)
+    escaped = (specialization(observer.R, observer.dual) >= observer.escape_gap) & (largest <= observer.limit)
     store(observer.largest, 0, largest)
     store(observer.escape_alpha, 0, minimum(load(observer.escape_alpha, 0), where(escaped, alpha, np.inf)))
 
@@ -96,7 +94,9 @@ def train(
 def fill_training_set(learner: Learner, first: int, stop: int) -> None:
     shared = reference(learner)
     for index in range(first, stop):
-        draw_item(shared, index, learner.examples[STORED + index])
+        draw_item(shared, index)
+        copy(learner.example, learner.training_inputs[index], learner.spare.size)
+        learner.training_labels[index] = learner.example[len(learner.spare), 0]
 
 
 @kernel
@@ -104,8 +104,8 @@ def add_training_error(learner: Learner, first: int, stop: int, out: Array) -> N
     """Add ½(label - output)² over examples `first` to `stop` - 1 of the set to out: (WIDTH,)."""
     shared = reference(learner)
     for index in range(first, stop):
-        example = learner.examples[find_item(shared, index)]
-        miss = load(example, learner.vectors.shape[1]) - output_of(shared, example, True)
+        take_item(shared, index, index + 1)
+        miss = load(learner.example, len(learner.spare)) + difference(shared, learner.M, len(learner.gains), False)
         add_to(out, 0, 0.5 * miss * miss)
 
 
@@ -113,6 +113,7 @@ def add_training_error(learner: Learner, first: int, stop: int, out: Array) -> N
 def add_data_error(learner: Learner, first: int, stop: int, out: Array) -> None:
     """The same over rows of the data, with labels free of noise."""
     shared = reference(learner)
-    for example in learner.inputs.data[first:stop]:
-        miss = label_of(shared, example, False) - output_of(shared, example, True)
+    for row in range(first, stop):
+        copy(learner.inputs.data[row], learner.example, learner.spare.size)
+        miss = difference(shared, 0, len(learner.gains), False)
         add_to(out, 0, 0.5 * miss * miss)

@@ -172,6 +172,12 @@ def couple(fields: Fields) -> None:
 
 
 @inline
+def set_noises(fields: Fields) -> None:
+    """Fill V."""
+    call(fields.hooks[0].noise, fields)
+
+
+@inline
 def generalization_error(fields: Fields) -> float:
     """ε_g = ½⟨Δ²⟩, of the whole student against the teacher without its noise."""
     s, tables = fields.s, fields.tables

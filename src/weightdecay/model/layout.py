@@ -66,6 +66,7 @@ def part_records(scenario: Scenario, parts: Sequence[Part], at_finite_N: bool) -
     return records, vector, scalar
 
 
-def divergence_limit(run: Dynamics, usual: float, sizes: np.ndarray) -> float:
-    """`sizes` holds the fields' variances and the squared output weights, at the start."""
-    return run.divergence_limit or usual * max(1.0, float(sizes.max()))
+def divergence_limit(run: Dynamics, usual: float, variances: np.ndarray) -> float:
+    """`variances` are those of the fields at the start."""
+    weights = (weight * weight for layer in run.output_weights() for weight in layer.tolist())
+    return run.divergence_limit or usual * max(1.0, *variances.tolist(), *weights)

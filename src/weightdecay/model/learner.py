@@ -24,6 +24,7 @@ from ..compiled.lanes import (
     fill,
     first_lane,
     load,
+    prefetch,
     splat,
     sqrt,
     store,
@@ -41,7 +42,7 @@ class Inputs(NamedTuple):
     last_row: Array  # (WIDTH,): 1 for a coordinate, and 0 for padding
     scales: Array  # (D, WIDTH): √λ along each eigenvector, or empty for white inputs
     basis: Array  # (N, D, WIDTH): the eigenvectors, or empty if they are the axes
-    data: Array  # (examples, D, WIDTH)
+    data: Array  # (examples, D, WIDTH), in single precision
 
 
 class Learner(NamedTuple):
@@ -56,6 +57,7 @@ class Learner(NamedTuple):
     hidden_noise: float
     respond_student: int  # hooks
     respond_teacher: int
+    alike: int  # whether those two are the same
     student_table: Array
     teacher_table: Array
     inputs: Inputs
@@ -69,17 +71,21 @@ class Learner(NamedTuple):
     gains: Array  # (M + K, WIDTH): a factor on each unit's output, for this example
     units: Array  # (2, M + K, WIDTH): g and g' on the example
     delta: Array  # (K, WIDTH)
-    examples: Array  # (2 + stored, D + M + 2, WIDTH): an input, its label and room; the first is the one in hand
+    example: Array  # (D + M + 2, WIDTH): the input in hand, its label, and room for noises
+    spare: Array  # (D, WIDTH)
+    # (stored + 1, D, WIDTH) and (stored,), with none stored if the examples are drawn anew each time. Reading
+    # the inputs is most of the work, so they are in single precision.
+    training_inputs: Array
+    training_labels: Array
     rates: Array  # (whole vectors,)
     parts: Array  # of system.PART
-    counters: Array  # (2,): the number of this update from 1, and the row of `examples` in use
+    counters: Array  # (2,): the number of this update from 1, and that of the next example in the set
     stream: Array  # (4, WIDTH)
     example_stream: Array  # (4, WIDTH)
     set_key: Array  # (WIDTH,): names the training set
 
 
-UPDATE, EXAMPLE = range(2)  # the counters
-_SPARE, STORED = 1, 2  # rows of `examples`
+UPDATE, _NEXT_ITEM = range(2)  # the counters
 
 
 @inline
@@ -157,7 +163,7 @@ def draw_white(learner: Learner, stream: Array, out: Array, binary: bool, more: 
 
 @subroutine
 def _colour(learner: Learner, example: Array) -> None:
-    inputs, spare = learner.inputs, learner.examples[_SPARE]
+    inputs, spare = learner.inputs, learner.spare
     for r in range(len(inputs.scales)):
         store(example, r, load(example, r) * load(inputs.scales, r))
     if len(inputs.basis) > 0:
@@ -180,25 +186,37 @@ def as_inputs_see(learner: Learner, vector: Array, out: Array) -> None:
 
 
 @inline
-def label_of(learner: Learner, example: Array, noisy: bool) -> Lanes:
-    """The normals for the noise come after the input."""
-    D, units = learner.vectors.shape[1], learner.units
-    for n in range(learner.M):
-        field = dot(learner, learner.vectors, n, example)
-        if noisy and learner.hidden_noise > 0.0:
-            field += learner.hidden_noise * shared(learner, load(example, D + 1 + n))
-        store(units, (0, n), field)
-    call(learner.respond_teacher, learner.teacher_table, units, 0, learner.M)
-    label = learner.output_noise * shared(learner, load(example, D)) if noisy else splat(0.0)
-    for n in range(learner.M):
-        label += load(learner.scalars, (0, n)) * load(learner.gains, n) * load(units, (0, n))
-    return label
+def difference(learner: Learner, first: int, stop: int, noisy: bool) -> Lanes:
+    """What some of the units add to teacher minus student, on the example in hand. Fills their `units`.
+
+    Unless `noisy`, there is no noise on the teacher, and the students have no `gains`.
+    """
+    M, units, example, D = learner.M, learner.units, learner.example, len(learner.spare)
+    for a in range(first, stop):
+        field = dot(learner, learner.vectors, a, example)
+        if noisy and a < M and learner.hidden_noise > 0.0:
+            field += learner.hidden_noise * shared(learner, load(example, D + 1 + a))
+        store(units, (0, a), field)
+    # One call for both networks lets their work overlap.
+    split = first if learner.alike else min(max(M, first), stop)
+    if split > first:
+        call(learner.respond_teacher, learner.teacher_table, units, first, split)
+    call(learner.respond_student, learner.student_table, units, split, stop)
+    result = learner.output_noise * shared(learner, load(example, D)) if noisy and first == 0 else splat(0.0)
+    for a in range(first, stop):
+        output = load(learner.scalars, (0, a)) * load(units, (0, a))
+        if a < M:
+            result += load(learner.gains, a) * output
+        else:
+            result -= load(learner.gains, a) * output if noisy else output
+    return result
 
 
 @subroutine
-def _draw(learner: Learner, stream: Array, example: Array) -> None:
-    """An input and its label."""
-    inputs, D, noises = learner.inputs, learner.vectors.shape[1], 1 + learner.M if learner.hidden_noise > 0.0 else 1
+def _draw(learner: Learner, stream: Array) -> None:
+    """An input, and after it the normals for the noise."""
+    inputs, example, D = learner.inputs, learner.example, learner.vectors.shape[1]
+    noises = 1 + learner.M if learner.hidden_noise > 0.0 else 1
     if inputs.kind == DATA:
         copy(inputs.data[int(first_lane(uniform(stream)) * len(inputs.data))], example, D * WIDTH)
         fill_normal(stream, example, D, D + noises)
@@ -206,53 +224,51 @@ def _draw(learner: Learner, stream: Array, example: Array) -> None:
         draw_white(learner, stream, example, inputs.kind == BINARY, noises)
         if len(inputs.scales) > 0:
             _colour(learner, example)
-    store(example, D, label_of(learner, example, True))
 
 
-@inline
-def draw_item(learner: Learner, index: int, example: Array) -> None:
-    """Example number `index` of the training set, which is the same every time."""
+@subroutine
+def draw_item(learner: Learner, index: int) -> None:
+    """Example number `index` of the training set, which is the same every time. Its label goes after it."""
+    example, rounded = learner.example, learner.training_inputs[-1]
     seed_item(learner.example_stream, load(learner.set_key, 0), index)
-    _draw(learner, learner.example_stream, example)
+    _draw(learner, learner.example_stream)
+    copy(example, rounded, rounded.size)  # as it is when stored
+    copy(rounded, example, rounded.size)
+    store(example, len(rounded), difference(learner, 0, learner.M, True))
 
 
-@inline
-def find_item(learner: Learner, index: int) -> int:
-    """The row of `examples` that has it."""
-    if len(learner.examples) > STORED:
-        return STORED + index
-    draw_item(learner, index, learner.examples[0])
-    return 0
-
-
-@inline
-def output_of(learner: Learner, example: Array, whole: bool) -> Lanes:
-    """The student's output, without its `gains` if `whole`. Fills its `units`."""
-    M, P, units = learner.M, learner.M + learner.K, learner.units
-    for i in range(M, P):
-        store(units, (0, i), dot(learner, learner.vectors, i, example))
-    call(learner.respond_student, learner.student_table, units, M, P)
-    output = splat(0.0)
-    for i in range(M, P):
-        output += (
-            load(learner.scalars, (0, i)) * (splat(1.0) if whole else load(learner.gains, i)) * load(units, (0, i))
-        )
-    return output
+@subroutine
+def take_item(learner: Learner, index: int, following: int) -> None:
+    """The same, from the store if there is one. The `following` one is fetched meanwhile."""
+    stored, example = learner.training_inputs, learner.example
+    if len(learner.training_labels) == 0:
+        draw_item(learner, index)
+        return
+    for r in range(stored.shape[1]):
+        store(example, r, load(stored, (index, r)))
+        prefetch(stored, (following, r))
+    store(example, stored.shape[1], learner.training_labels[index])
 
 
 @inline
 def _add_gradient(learner: Learner, first: bool) -> None:
     """Of one example."""
-    M, D, parts, row = learner.M, learner.vectors.shape[1], learner.parts, 0
+    M, D, parts, counters = learner.M, learner.vectors.shape[1], learner.parts, learner.counters
     for n in range(len(parts)):
         if parts[n].prepare:
             call(parts[n].prepare, learner, parts[n])
     if learner.train_size == 0:
-        _draw(learner, learner.stream, learner.examples[0])
+        _draw(learner, learner.stream)
+        unit, miss = 0, splat(0.0)
     else:
-        row = find_item(learner, int(first_lane(uniform(learner.stream)) * learner.train_size))
-    learner.counters[EXAMPLE], example, gradient = row, learner.examples[row], learner.gradient
-    miss = (load(example, D) - output_of(learner, example, False)) * (1.0 / learner.batch)
+        index, counters[_NEXT_ITEM] = (
+            counters[_NEXT_ITEM],
+            int(first_lane(uniform(learner.stream)) * learner.train_size),
+        )
+        take_item(learner, index, counters[_NEXT_ITEM])
+        unit, miss = M, load(learner.example, D)
+    example, gradient = learner.example, learner.gradient
+    miss = (miss + difference(learner, unit, M + learner.K, True)) * (1.0 / learner.batch)
     for i in range(learner.K):
         share = miss * load(learner.gains, M + i)
         delta = share * load(learner.scalars, (0, M + i)) * load(learner.units, (1, M + i))

@@ -87,8 +87,8 @@ class Motion:
         self.start = start = aligned_zeros(size + scalar_rows * width)
         held = min(len(self.entries), P)
         start[self.entries[:held, :P]] = self.shells.overlaps[:held]
-        students, teachers = run.output_weights()
-        start[size : size + K], start[size + K : size + P] = -students, teachers
+        students, self.teachers = run.output_weights()
+        start[size : size + K], start[size + K : size + P] = -students, self.teachers
         self.T = fields.C[K:P, K:P].copy()
 
         system.clock[0] = (
@@ -106,7 +106,7 @@ class Motion:
         variances, traits = fields.C.diagonal()[:P], self.networks.student.traits
         if self.networks.by_series:
             self.networks.check_reach(variances[:K].max(), variances[K:].max() + run.hidden_sigma2)
-        self.divergence_limit = divergence_limit(run, traits.divergence_limit, np.append(variances, start[size:] ** 2))
+        self.divergence_limit = divergence_limit(run, traits.divergence_limit, variances)
         self.slice_steps = max(int(_SLICE_SECONDS / run.step_seconds()), 1)
 
     @cached_property
@@ -181,7 +181,6 @@ class Motion:
         couple_back, noise_back = (hook(self.networks.student.g, name) for name in ("couple_back", "noise_back"))
         by_hand = couple_back and noise_back and not self.networks.mixed and all(part.transposed for part in self.parts)
         bar.hooks[0] = (
-            address(transpose.set_linear_terms if by_hand else transpose.set_all_terms, system, bar),
             address(transpose.back_by_hand if by_hand else transpose.back_by_differences, system, bar),
             address(self.inputs.apply_back, system, bar, state, state, state),
             address(self.inputs.gather_back, system, C, state),

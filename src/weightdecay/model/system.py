@@ -19,7 +19,7 @@ import numpy as np
 from ..compiled.hooks import call, reference
 from ..compiled.jit import inline, kernel
 from ..compiled.lanes import WIDTH, Array, copy, fill, load, store
-from .fields import Fields, FieldsBar, couple, set_variances
+from .fields import Fields, FieldsBar, couple, set_noises, set_variances
 
 L0, L1, D0, D1, SCALARS = range(5)
 HIDDEN, OUTPUT = range(2)  # the layers
@@ -117,12 +117,9 @@ def start_update(system: System) -> None:
 
 
 @inline
-def set_terms(system: System) -> None:
-    """Fill `terms`, from C, `scalars` and `rates`."""
+def apply_rule(system: System) -> None:
+    """Fill `terms`, from the averages."""
     parts = system.parts
-    prepare(system)
-    couple(system.fields)
-    call(system.fields.hooks[0].noise, system.fields)
     start_update(system)
     system.clock[0].fastest = 0.0
     for n in range(len(parts)):
@@ -131,10 +128,17 @@ def set_terms(system: System) -> None:
 
 
 @inline
-def drift(system: System, state: Array, out: Array) -> None:
-    """d(state)/dα into `out`, once `rates` and the clock are set."""
+def begin_drift(system: System, state: Array) -> None:
+    """All that comes before V, once `rates` and the clock are set."""
     gather(system, state)
-    set_terms(system)
+    prepare(system)
+    couple(system.fields)
+
+
+@inline
+def end_drift(system: System, state: Array, out: Array) -> None:
+    """All that comes after V: d(state)/dα into `out`."""
+    apply_rule(system)
     call(system.clock[0].apply, system, state, out)
     copy(system.terms[SCALARS], out[len(out) - system.scalars.size :], system.scalars.size)
 
@@ -146,7 +150,9 @@ def drifts_at(system: System, rates: Rates, segment: int, states: Array, out: Ar
     shared.clock[0].alpha = np.inf
     for n in range(len(states)):
         set_rates(rates, segment, rates.edges[segment], shared.rates)
-        drift(shared, states[n], out[n])
+        begin_drift(shared, states[n])
+        set_noises(shared.fields)
+        end_drift(shared, states[n], out[n])
 
 
 @inline

@@ -12,22 +12,22 @@ from ..spec.starts import square_root
 from . import learner as kernels
 from .averages import hook
 from .layout import part_records, parts_of, rate_names
-from .learner import STORED, Inputs, Learner
+from .learner import Inputs, Learner
 from .networks import Networks
 from .start import coordinates, data_spectrum, random_frame, weights_for_data
 
 _NONE = np.zeros((0, 0, WIDTH))
 
 
-def _along_lanes(vectors: np.ndarray) -> np.ndarray:
-    lanes = aligned_zeros(len(vectors), padded(vectors.shape[1]))
+def _along_lanes(vectors: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+    lanes = aligned_zeros(len(vectors), padded(vectors.shape[1]), dtype=dtype)
     lanes[:, : vectors.shape[1]] = vectors
     return lanes.reshape(len(vectors), -1, WIDTH)
 
 
 @lru_cache(maxsize=1)
 def _data(path: str, version: tuple[int, ...]) -> np.ndarray:
-    return _along_lanes(read_examples(path).rows)
+    return _along_lanes(read_examples(path).rows, np.float32)
 
 
 class Training:
@@ -41,7 +41,7 @@ class Training:
         self.framed = self.own_vectors + run.K * (run.batch > 1)
         self.stored = 0 if any(part.relabels for part in self.parts) else run.stored_examples()
         self.path = run.spectrum.data if run.spectrum else None
-        self.basis = np.zeros((0, run.N))
+        self.basis, self.T_root = np.zeros((0, run.N)), np.ascontiguousarray(square_root(run.overlaps().T))
         self.inputs = self._inputs()
 
     def _inputs(self) -> Inputs:
@@ -53,7 +53,7 @@ class Training:
             last_row,
             np.zeros((0, WIDTH)),
             _NONE,
-            _NONE,
+            _NONE.astype(np.float32),
         )
         if not run.spectrum:
             return inputs
@@ -98,16 +98,19 @@ class Training:
             output_noise=run.sigma2**0.5, hidden_noise=run.hidden_sigma2**0.5,
             respond_student=address(hook(student.g, "respond"), student.table, units, 0, 0),
             respond_teacher=address(hook(teacher.g, "respond"), teacher.table, units, 0, 0),
-            student_table=student.table, teacher_table=teacher.table,
-            inputs=self.inputs, T_root=np.ascontiguousarray(square_root(run.overlaps().T)),
+            student_table=student.table, teacher_table=teacher.table, alike=int(not self.networks.mixed),
+            inputs=self.inputs, T_root=self.T_root,
             vectors=vectors, gradient=vectors[self.own_vectors :], scalars=scalars,
             step_size=aligned_empty(K * any(part.weightwise for part in self.parts), D, WIDTH),
             v_gradient=aligned_empty(K, WIDTH), v_step_size=np.ones((K, WIDTH)), gains=np.ones((M + K, WIDTH)),
-            units=units, delta=aligned_empty(K, WIDTH), examples=aligned_empty(STORED + self.stored, D + M + 2, WIDTH),
-            rates=np.zeros(padded(len(rate_names(self.parts)))), parts=self.records, counters=np.zeros(2, np.int64),
+            units=units, delta=aligned_empty(K, WIDTH), example=aligned_empty(D + M + 2, WIDTH),
+            spare=aligned_empty(D, WIDTH), training_labels=np.empty(self.stored),
+            training_inputs=aligned_empty(self.stored + 1, D, WIDTH, dtype=np.float32),
+            rates=np.zeros(padded(len(rate_names(self.parts)))), parts=self.records,
+            counters=np.array([0, int(words[3, 0]) % (run.train_size or 1)]),
             stream=words[:4], set_key=words[4], example_stream=words[5:],
         )  # fmt: skip
-        for part, record in zip(self.parts, self.records, strict=True):
+        for part, record in zip(self.parts, self.records, strict=True) if not self.records[-1]["edit"] else ():
             record["prepare"] = address(part.before_example, learner, record)
             record["edit"] = address(part.step, learner, record)
         return learner

@@ -9,11 +9,11 @@ import numpy as np
 from ..compiled.hooks import call, reference
 from ..compiled.jit import inline, kernel, subroutine
 from ..compiled.lanes import WIDTH, Array, copy, fill, load, splat, total
-from .fields import Fields, couple
-from .system import SCALARS, Rates, System, SystemBar, gather, prepare, set_rates, set_terms, start_update
+from .fields import Fields, couple, set_noises
+from .system import SCALARS, Rates, System, SystemBar, apply_rule, begin_drift, gather, prepare, set_rates
 
 HOOKS = np.dtype(
-    [(name, "u8") for name in ("set_terms", "terms_back", "apply_back", "gather_back", "couple_back", "noise_back")]
+    [(name, "u8") for name in ("terms_back", "apply_back", "gather_back", "couple_back", "noise_back")]
     + [("by_weights", "?"), ("kinked", "?")]
 )
 _STEP = 1e-5
@@ -38,7 +38,10 @@ def difference_step(fields: Fields, kinked: bool) -> float:
 def _objective(system: System, bar: SystemBar) -> float:
     """Σ bar.terms × terms."""
     copy(bar.given, system.rates, len(system.rates))
-    set_terms(system)
+    prepare(system)
+    couple(system.fields)
+    set_noises(system.fields)
+    apply_rule(system)
     result = splat(0.0)
     for flat in range(0, system.terms.size, WIDTH):
         result += load(bar.terms, (None, flat)) * load(system.terms, (None, flat))
@@ -58,11 +61,6 @@ def _derivative(system: System, bar: SystemBar, entries: Array, mirrors: Array, 
 
 
 @kernel
-def set_all_terms(system: System, bar: SystemBar) -> None:
-    set_terms(system)
-
-
-@kernel
 def back_by_differences(system: System, bar: SystemBar) -> None:
     fields, scalars = system.fields, system.scalars
     C, kinked = fields.C, bar.hooks[0].kinked
@@ -79,18 +77,6 @@ def back_by_differences(system: System, bar: SystemBar) -> None:
         bar.rates[rate] += _derivative(
             system, bar, bar.given, bar.given, rate, rate, _STEP * max(abs(bar.given[rate]), 0.1)
         )
-
-
-@kernel
-def set_linear_terms(system: System, bar: SystemBar) -> None:
-    """As `set_terms`, but for V, which `back_by_hand` gets for nothing."""
-    prepare(system)
-    couple(system.fields)
-    start_update(system)
-    parts = system.parts
-    for n in range(len(parts)):
-        if parts[n].edit:
-            call(parts[n].edit, system, parts[n])
 
 
 @kernel
@@ -119,8 +105,10 @@ def drift_back(
     set_rates(rates, segment, alpha, system.rates)
     copy(system.rates, bar.given, len(system.rates))
     system.clock[0].alpha = alpha
-    gather(system, state)
-    call(hooks.set_terms, system, bar)
+    begin_drift(system, state)
+    if not hooks.noise_back:  # which gets V for nothing, and in time for all that needs it
+        set_noises(system.fields)
+    apply_rule(system)
     fill(bar.fields.C, 0.0)
     fill(bar.scalars, 0.0)
     call(hooks.apply_back, system, bar, state, drift_bar, out)

@@ -12,7 +12,7 @@ from .run import Dimensions, Output
 from .settings import SettingsError
 
 MAX_WEIGHTS = 100_000_000  # of one replica in literal SGD
-MAX_STORED_SET = 50_000_000  # numbers in a training set that is kept in memory: 0.4 GB
+MAX_STORED_SET = 100_000_000  # numbers in a training set that is kept in memory: 0.4 GB
 
 
 class MonteCarlo(Dynamics):
@@ -153,7 +153,7 @@ class MonteCarlo(Dynamics):
         recorded = 8 * len(self.times()) * (P + 1) * P
         examples = self.spectrum.examples_if_there() if self.spectrum else None
         held = (
-            self.stored_examples()
+            self.stored_examples() / 2
             + (len(examples.rows) if examples else 0)
             + 3 * size * bool(examples or self.is_mixed())
         )

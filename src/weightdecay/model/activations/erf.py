@@ -4,7 +4,7 @@ from math import pi
 
 import numpy as np
 
-from ...compiled.elementary import asin, erf_and_gaussian
+from ...compiled.elementary import asin, rough_erf_and_gaussian
 from ...compiled.jit import inline
 from ...compiled.lanes import WIDTH, Array, Bits, Lanes, add_to, gather, load, splat, sqrt, store, total
 from ..fields import FREE, SQUARE, SQUARE_BAR, WEIGHT, WEIGHT_BAR, Fields, FieldsBar, pair_covariance
@@ -18,7 +18,7 @@ ON_I, ON_K, WITH_I, WITH_K, OWN, SCALE, _VIA_I, _VIA_K, _DIAGONAL = range(FREE, 
 
 @inline
 def response(x: Lanes) -> tuple[Lanes, Lanes]:
-    value, gaussian = erf_and_gaussian(x)
+    value, gaussian = rough_erf_and_gaussian(x)
     return value, SLOPE_AT_ZERO * gaussian
 
 

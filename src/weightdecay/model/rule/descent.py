@@ -5,7 +5,7 @@ import numpy as np
 from ...compiled.jit import kernel
 from ...compiled.lanes import WIDTH, add_to, copy, load, splat, store, total
 from ..fields import PRODUCT
-from ..learner import EXAMPLE, Learner
+from ..learner import Learner
 from ..system import D0, D1, HIDDEN, L0, L1, OUTPUT, SCALARS, System, SystemBar
 from . import Part
 
@@ -38,7 +38,7 @@ def edit(system: System, part: np.void) -> None:
 @kernel
 def step(learner: Learner, part: np.void) -> None:
     M, J, rates, per_N = learner.M, learner.vectors, learner.rates, 1.0 / learner.N
-    gradient, sizes, example = learner.gradient, learner.step_size, learner.examples[learner.counters[EXAMPLE]]
+    gradient, sizes, example = learner.gradient, learner.step_size, learner.example
     kept, eta = 1.0 - rates[GAMMA] * per_N, rates[ETA] * per_N
     for i in range(learner.K):
         if len(gradient) == 0:

@@ -20,7 +20,7 @@ def edit(system: System, part: np.void) -> None:
 
 @kernel
 def before_example(learner: Learner, part: np.void) -> None:
-    B, noise, lapse = learner.vectors, learner.examples[0], part["constants"][0] / (learner.N * learner.batch)
+    B, noise, lapse = learner.vectors, learner.example, part["constants"][0] / (learner.N * learner.batch)
     kept, fresh = np.exp(-lapse), np.sqrt(-np.expm1(-2 * lapse) / learner.N)
     for n in range(learner.M):
         for r in range(B.shape[1]):
