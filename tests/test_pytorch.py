@@ -26,7 +26,7 @@ def optimiser_for(scenario, first, second):
 
 
 def trained(scenario):
-    """The replicas share tensors, which is the same as training each alone, since the optimisers go weight by weight."""
+    """The replicas share tensors. That is the same as training each alone, since optimisers go weight by weight."""
     torch.manual_seed(0)
     torch.set_num_threads(1)
     (Q, R, T), rng = scenario.overlaps(), np.random.default_rng(0)

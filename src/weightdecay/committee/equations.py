@@ -34,12 +34,12 @@ class Equations:
         self._run = scenario if isinstance(scenario, Ode) else Ode(**scenario.given(), alpha=[0])
         self._motion, self._rates = Motion(self._run), rates_of(scenario)
         self._places, weights = self._motion.free.places, len(self._motion.start) - self._motion.system.scalars.size
-        self._means = self._places >= weights + scenario.K
+        self._means = np.isin((self._places - weights) // len(self._motion.system.fields.s), self._motion.own_scalars())
         self._signs = np.where((self._places >= weights) & (self._places < weights + scenario.K), -1.0, 1.0)
 
     @property
     def start(self) -> np.ndarray:
-        """x at the scenario's start. A running mean of a number, as Adam keeps, has settled there."""
+        """x at the scenario's start. Adam's mean squares have settled there, since they cannot be zero."""
         x = self._signs * self._motion.start[self._places]
         if self._means.any():
             low, high = self.drift([x + size * self._means for size in (1, 2)])[:, self._means]

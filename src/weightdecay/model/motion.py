@@ -118,6 +118,11 @@ class Motion:
         sizes = system.fields.K, system.fields.P, system.rows, len(system.fields.C), len(self.shells.values)
         return _free(self.inputs, *sizes, tuple(moving))
 
+    def own_scalars(self) -> list[int]:
+        """The rows of the parts that keep a number for the hidden layer too."""
+        firsts = zip(self.parts, self.system.parts["scalar"].tolist(), strict=True)
+        return [first + n for part, first in firsts if part.scalars for n in range(part.scalars + part.output_scalars)]
+
     def states(self, values: np.ndarray, like: np.ndarray) -> np.ndarray:
         """States with these free entries, (count, free), and otherwise like that one."""
         states = np.tile(like, (len(values), 1))
