@@ -1,19 +1,18 @@
-"""What a finite network does differently.
-
-(a) From a start with no asymmetry, fluctuations of order 1/√N end the plateau. The lines have the
-slope 1/(2λ) in ln N, for the escape rate λ of Eq. (3); only their height is fitted. (b) The factor
-by which the schedules of Figs. 5 and 6 lower the final error at finite N, as a geometric mean with
-its standard error. The lines are the factors for N → ∞. (c) The same for N → ∞ from random starts
-of other sizes: the median and the range. The schedules were made for a size near 1e-6.
-"""
+"""What a finite network does differently, and the schedules that help it."""
 
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
 from ...analysis.measures import mean_and_error
+from ..labels import caption, settings_text
 from ..style import line, panels, points
 
+_CONTROLS = {
+    '["eta", "gamma"]': r"$\eta(\alpha)$, $\gamma(\alpha)$",
+    '["gamma"]': r"$\gamma(\alpha)$",
+    '["eta"]': r"$\eta(\alpha)$",
+}
 _ROUNDING = 1e-13  # smaller errors are not told apart
 
 
@@ -26,8 +25,9 @@ def log_gains(replays: xr.Dataset) -> list[xr.DataArray]:
 def draw(
     plateau_lengths: xr.Dataset, fixed_points: xr.Dataset, replays_finite_N: xr.Dataset,
     replays_other_starts: xr.Dataset, fig5_control: xr.Dataset, fig6_control: xr.Dataset,
+    finite_schedules: xr.Dataset,
 ) -> Figure:  # fmt: skip
-    figure, (a, b, c) = panels(1, 3, height=2.6)
+    figure, (a, b, c, d) = panels(2, 2, height=2.5)
     for n, gamma in enumerate(plateau_lengths.gamma.values):
         escapes = plateau_lengths.escape_alpha.isel(point=n)
         mean, error = mean_and_error(escapes)
@@ -52,4 +52,21 @@ def draw(
         panel.set(xlabel=label, ylabel="error without decay / with it", xscale="log", yscale="log")
         panel.legend(loc="lower left", bbox_to_anchor=(0, 0.65 * (panel is b)), handlelength=1.5)
     b.set_xmargin(0.05)
-    return figure
+
+    for n, (controls, label) in enumerate(_CONTROLS.items()):
+        runs = finite_schedules.sel(controls=controls)
+        gain = runs.gain.where(runs.status == 0)
+        d.errorbar(runs.N, gain, runs.gain_error, label=label, **points(n, linestyle=line(n)["linestyle"]))
+    d.axhline(1, color="0.7", linewidth=0.5, zorder=0)
+    d.set(xlabel="$N$", ylabel="error without schedule / with it", xscale="log", yscale="log", xmargin=0.05)
+    d.legend(loc="upper right")
+    return caption(
+        figure,
+        f"""What a finite network does differently. (a) From a start with no asymmetry, fluctuations of order 1/√N end
+        the plateau. The lines have the slope 1/(2λ) in ln N, for the escape rate λ of Eq. (3); only their height is
+        fitted. (b) The factor by which the schedules of Figs. 5 and 6 lower the final error at finite N, as a geometric
+        mean with its standard error. The lines are the factors for N → ∞. (c) The same for N → ∞ from random starts of
+        other sizes: the median and the range. Those schedules were made for R up to
+        {float(fig5_control.R[0].max()):.0e}. (d) Schedules made for starts drawn at each N, and replayed by simulation
+        from fresh ones, at {settings_text(finite_schedules, "K", "M", "eta", "alpha_end")}.""",
+    )

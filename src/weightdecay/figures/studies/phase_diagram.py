@@ -1,10 +1,4 @@
-"""What becomes of the student across the (η, γ) plane, from a random start and from near the teacher.
-
-It specializes, stays trapped in the symmetric phase, or diverges, which here means that a squared
-length ends above 10 times the teacher's. In the hatched region, only one start ends specialized. The
-lines are the critical decay from Eq. (3), the printed one, and the fixed decay of fastest escape.
-In (g), γ = 0.007 escapes and γ = 0.009 does not; both are marked in (b).
-"""
+"""What becomes of the student across the (η, γ) plane, from a random start and from near the teacher."""
 
 import numpy as np
 import xarray as xr
@@ -13,29 +7,30 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ...analysis.measures import spread_over_teachers
+from ..labels import caption
 from ..style import ALPHA, EPS_G, ETA, GAMMA, PAGE, line, points
 
-_SPECIALIZED = 0.02  # the spread of a student's overlaps; it is zero in the symmetric phase
-_DIVERGED = 10.0  # with any decay at all, erf units stop growing in the end
-_SHADES = {"specializes": "white", "depends on the start": "#B8D8EE", "trapped": "0.75", "diverges": "0.45"}
+_APART = 0.02  # a difference between students' overlaps; it is zero in the symmetric phase
+_SHADES = {
+    "specializes": "white",
+    "depends on the start": "#B8D8EE",
+    "trapped, students alike": "0.8",
+    "trapped, students unequal": "0.55",
+}
 _HATCH = "/////"
 
 
 def outcomes(runs: xr.Dataset) -> xr.DataArray:
     """An index into `_SHADES`, for all the starts together."""
-    final = runs.isel(alpha=-1)
-    each = xr.where(
-        ~(final.Q.max(["student", "student2"]) < _DIVERGED),
-        3,
-        xr.where(spread_over_teachers(final.R) > _SPECIALIZED, 0, 2),
-    )
-    # Where no start specializes and some diverge, nothing is learnt either way.
-    outcome: xr.DataArray = each.max("start").where((each == 0).all("start") | (each != 0).all("start"), 1)
-    return outcome
+    R = runs.R.isel(alpha=-1)
+    apart = R - R.mean("student")
+    specialized = apart.max("teacher") - apart.min("teacher") > _APART
+    each = xr.where(specialized.any("student"), 0, xr.where(abs(apart).max(["student", "teacher"]) > _APART, 3, 2))
+    outcome: xr.DataArray = each.sel(start="random").where((each == 0).all("start") | (each != 0).all("start"), 1)
+    return outcome.where(R.notnull().any(["student", "teacher"]).all("start"))
 
 
-def _plane(panel: Axes, runs: xr.Dataset, critical: xr.DataArray, printed: float) -> None:
+def _plane(panel: Axes, runs: xr.Dataset, critical: xr.Dataset, printed: float) -> None:
     outcome = outcomes(runs).transpose("gamma", "eta")
     edges = [
         np.exp(np.interp(np.arange(-0.5, len(axis)), range(len(axis)), np.log(axis))) for axis in (runs.eta, runs.gamma)
@@ -44,7 +39,8 @@ def _plane(panel: Axes, runs: xr.Dataset, critical: xr.DataArray, printed: float
     panel.pcolor(*edges, outcome.where(outcome == 1), facecolor="none", hatch=_HATCH, edgecolor="0.3", linewidth=0)
     escapes = runs.escape_alpha.sel(start="random").where(outcome == 0)
     fastest = escapes.fillna(np.inf).idxmin("gamma")
-    panel.plot(critical.eta, critical, label=r"$\gamma_\mathrm{max}$ from Eq. (3)", **line(0))
+    panel.plot(critical.eta, critical.gamma_max, label=r"$\gamma_\mathrm{max}$ from Eq. (3)", **line(0))
+    panel.plot(critical.eta, critical.gamma_stable, label="symmetric point turns stable", **line(0, linestyle=":"))
     panel.plot(runs.eta, printed * runs.eta, label=r"$\gamma_\mathrm{max}$ as printed", **line(1))
     panel.plot(
         runs.eta,
@@ -69,7 +65,7 @@ def draw(
     for row, sigma2 in zip(grid, phases.sigma2.values, strict=True):
         for panel, K in zip(row, phases.K.values, strict=True):
             printed = float(fig2_formulas.gamma_tilde_max_printed.sel(K=K))
-            _plane(panel, phases.sel(K=K, sigma2=sigma2), phase_boundaries.gamma_max.sel(K=K, sigma2=sigma2), printed)
+            _plane(panel, phases.sel(K=K, sigma2=sigma2), phase_boundaries.sel(K=K, sigma2=sigma2), printed)
             panel.set_title(rf"({next(letters)}) $K = {K}$, $\sigma^2 = {sigma2:g}$")
             if (K, sigma2) == (phase_examples.attrs["K"], phase_examples.attrs["sigma2"]):
                 panel.plot([phase_examples.attrs["eta"]] * 2, phase_examples.gamma[-2:], "k+", markersize=4)
@@ -88,4 +84,11 @@ def draw(
     ]
     key.legend(handles=regions + grid[0, 0].get_legend_handles_labels()[0], loc="center", fontsize=9.5)
     key.set_axis_off()
-    return figure
+    return caption(
+        figure,
+        f"""What has become of the student by α = {float(phases.alpha[-1]):.0e}, from a random start and from near the
+        teacher. In the hatched region, only one start ends specialized. Trapped students do not tell the teachers
+        apart, though at large η their lengths can differ. Above the black line the symmetric point is stable. It is
+        dotted where no smaller decay lets the students specialize. Triangles mark the fixed decay of fastest escape,
+        and crosses the two larger decays of the last panel.""",
+    )
