@@ -1,5 +1,8 @@
 # Every run behind the figures, claims and studies. Add your own under `experiments`, or put them
 # in a file of their own and pass --configfile. docs/settings.md describes each key.
+#
+# First come the papers' figures and claims, which bare `snakemake` makes. Each study then has a section,
+# headed by the command that makes it. `snakemake studies` makes them all, and `snakemake cost` says what that takes.
 
 shared:
   # The paper gives no starts. These have a small asymmetry, and so a long plateau.
@@ -27,28 +30,8 @@ shared:
   fig5_window: &fig5_window {<<: *fig5, alpha_end: 600, bounds: {gamma: [-0.1, 0.1], eta: [0, 4]}}
   fig6_window: &fig6_window {<<: *fig6, alpha_end: 300, bounds: {gamma: [-0.2, 0.2], eta: [0, 4]}}
 
-  # The same scenarios, from an asymmetry well above the 1/√N of a simulation's fluctuations.
-  asymmetric: &asymmetric
-    - <<: *fig1
-      gamma: 0.005
-      R0: &asymmetric_R0 [[0.18, 0.04, 0.08], [0.02, 0.14, 0.06], [0.1, 0.04, 0.16]]
-      alpha: {stop: 1200, num: 241}
-    - {<<: *fig4a, gamma: 0.002, R0: *asymmetric_R0, alpha: {stop: 600, num: 241}}
-    - <<: *fig4b
-      gamma: 0.002
-      R0: [[0.25, 0, 0.05], [0, 0.25, 0.05], [0.05, 0, 0.25], [0.05, 0.05, 0], [0, 0.05, 0.05]]
-      alpha: {stop: 600, num: 241}
-    - {<<: *fig5, gamma: {from: fig5_control}, R0: [[0.18, 0.04], [0.02, 0.14], [0.1, 0.04]], alpha: {stop: 600, num: 241}}
-    - <<: *fig6
-      eta: {from: fig6_eta}
-      gamma: {from: fig6_control}
-      R0: [[0.18, 0.04], [0.02, 0.14]]
-      alpha: {stop: 300, num: 241}
-
-  nettalk: &nettalk {kind: nettalk, rate: 0.002, decay_per: letter, momentum: 0.8, epochs: 300, hidden: 40}
-
 experiments:
-  # ---- Saad and Rattray: the figures ----
+  # ---- Saad and Rattray: Figs. 1 to 6 ----
 
   fig1_ode:
     kind: ode
@@ -114,7 +97,28 @@ experiments:
   fig6_eta: {kind: optimize, <<: *fig6_window, controls: [eta]}
   fig6_control: {kind: optimize, <<: *fig6_window, controls: [gamma], eta: {from: fig6_eta}}
 
-  asymmetric_ode: {kind: ode, points: *asymmetric, keep: [eps_g]}
+  # ---- Simulations against the theory, from an asymmetry well above the 1/√N of their fluctuations ----
+
+  asymmetric_ode:
+    kind: ode
+    keep: [eps_g]
+    points: &asymmetric
+      - <<: *fig1
+        gamma: 0.005
+        R0: &asymmetric_R0 [[0.18, 0.04, 0.08], [0.02, 0.14, 0.06], [0.1, 0.04, 0.16]]
+        alpha: {stop: 1200, num: 241}
+      - {<<: *fig4a, gamma: 0.002, R0: *asymmetric_R0, alpha: {stop: 600, num: 241}}
+      - <<: *fig4b
+        gamma: 0.002
+        R0: [[0.25, 0, 0.05], [0, 0.25, 0.05], [0.05, 0, 0.25], [0.05, 0.05, 0], [0, 0.05, 0.05]]
+        alpha: {stop: 600, num: 241}
+      - {<<: *fig5, gamma: {from: fig5_control}, R0: [[0.18, 0.04], [0.02, 0.14], [0.1, 0.04]], alpha: {stop: 600, num: 241}}
+      - <<: *fig6
+        eta: {from: fig6_eta}
+        gamma: {from: fig6_control}
+        R0: [[0.18, 0.04], [0.02, 0.14]]
+        alpha: {stop: 300, num: 241}
+
   asymmetric_monte_carlo: {kind: monte_carlo, points: *asymmetric, N: 4000, replicas: 16, keep: [eps_g_mean, eps_g_sem]}
 
   # ---- Saad and Rattray: statements that have no figure ----
@@ -287,11 +291,16 @@ experiments:
       K: [1, 2]
       sigma2: [1e-5, 1e-3, 0.03]
 
-  # ---- snakemake nettalk ----
+  # ---- snakemake nettalk: Krogh and Hertz's Fig. 2 ----
 
-  nettalk_sizes:
-    <<: *nettalk
+  nettalk_sizes: &nettalk
+    kind: nettalk
     target: nettalk
+    rate: 0.002
+    decay_per: letter
+    momentum: 0.8
+    epochs: 300
+    hidden: 40
     sweep:
       words: [400, 700, 1000, 2000, 3000, 4000, 5000]
       decay: [0, 8e-5]
@@ -299,11 +308,20 @@ experiments:
 
   nettalk_decays:
     <<: *nettalk
-    target: nettalk
     sweep:
       words: [400, 1000, 3000]
       decay: [5e-5, 1e-4]
       seed: [0, 1, 2, 3, 4]
+
+  nettalk_longer: # ten times as long
+    <<: *nettalk
+    target: none
+    epochs: 3000
+    keep: [squared_error, error_rate]
+    sweep:
+      words: [400, 5000]
+      decay: [0, 8e-5]
+      seed: [0, 1]
 
   nettalk_tuning: # how the rate and the scaling above were chosen
     <<: *nettalk
@@ -319,11 +337,11 @@ experiments:
       rate: [0.0005, 0.001, 0.002, 0.005, 0.02, 0.1]
       words: [400, 2000, 5000]
 
-  # ---- snakemake studies ----
+  # ---- snakemake phase_diagram: what becomes of the student, across η and γ ----
 
   phases:
     kind: ode
-    target: studies
+    target: phase_diagram
     alpha: [1e5]
     keep: [Q, R, escape_alpha]
     sweep:
@@ -335,7 +353,7 @@ experiments:
 
   phase_boundaries:
     kind: critical_decay
-    target: studies
+    target: phase_diagram
     sweep:
       K: [2, 3, 5]
       sigma2: [0, 0.1]
@@ -343,16 +361,18 @@ experiments:
 
   phase_examples:
     kind: ode
-    target: studies
+    target: phase_diagram
     <<: *fig1
     alpha: {start: 10, stop: 1e5, num: 401, log: true}
     keep: [eps_g]
     sweep:
       gamma: [0.005, 0.007, 0.009]
 
+  # ---- snakemake joint_control: η(α) and γ(α) together ----
+
   best_constants:
     kind: optimize
-    target: studies
+    target: joint_control
     search: local
     intervals: 1
     points: [*fig5_window, *fig6_window]
@@ -363,7 +383,7 @@ experiments:
   joint_schedules: # each search starts at or near the best constant η
     kind: optimize
     search: local
-    target: studies
+    target: joint_control
     points:
       - {<<: *fig5_window, eta: {from: best_constants, at: {point: 0, controls: [eta], guess_seed: 0}}}
       - {<<: *fig6_window, eta: {from: best_constants, at: {point: 1, controls: [eta], guess_seed: 0}}}
@@ -371,9 +391,11 @@ experiments:
       controls: [[gamma], [eta], [eta, gamma]]
       guess_seed: *guesses
 
+  # ---- snakemake finite_size: what a finite network does differently ----
+
   plateau_lengths: # no asymmetry at the start, so fluctuations alone end the plateau
     kind: monte_carlo
-    target: studies
+    target: finite_size
     <<: *fig1
     R0: [[0, 0, 0], [0, 0, 0], [0, 0, 0]]
     replicas: 64
@@ -386,7 +408,7 @@ experiments:
 
   replays_finite_N:
     kind: monte_carlo
-    target: studies
+    target: finite_size
     replicas: 32
     keep: [eps_g]
     points:
@@ -399,7 +421,7 @@ experiments:
 
   replays_other_starts:
     kind: ode
-    target: studies
+    target: finite_size
     keep: [eps_g]
     points:
       - {K: 3, M: 2, eta: 0.7, alpha: [600], gamma: 0}
@@ -410,9 +432,11 @@ experiments:
       start_scale: {start: 1e-8, stop: 0.1, num: 15, log: true}
       start_seed: {stop: 31, num: 32}
 
+  # ---- snakemake recycled_examples: on-line learning from a fixed set ----
+
   recycled_sets:
     kind: monte_carlo
-    target: studies
+    target: recycled_examples
     K: 2
     eta: 0.5
     method: weights
@@ -427,7 +451,7 @@ experiments:
 
   recycled_longer: # ten times as long, from other starts
     kind: monte_carlo
-    target: studies
+    target: recycled_examples
     K: 2
     eta: 0.5
     sigma2: 0.1
@@ -441,11 +465,11 @@ experiments:
       train_size: [200, 400, 1600]
       gamma: [0, 0.0016, 0.0032, 0.0064, 0.0128, 0.0256, 0.0512]
 
-  # ---- Pruning of spare units ----
+  # ---- snakemake pruning: does decay remove spare units? ----
 
   pruning_ode: &pruning
     kind: ode
-    target: studies
+    target: pruning
     M: 2
     eta: 0.2
     sigma2: 0.01
@@ -481,11 +505,11 @@ experiments:
       activation: [erf, relu]
       start_seed: [1, 2, 3, 4]
 
-  # ---- A fixed decay, with noise and a spare unit ----
+  # ---- snakemake spare_unit: a fixed decay, with noise and a spare unit ----
 
   spare_unit_escapes:
     kind: ode
-    target: studies
+    target: spare_unit
     K: 3
     M: 2
     alpha: [80000]
@@ -502,7 +526,7 @@ experiments:
 
   spare_unit_simulated:
     kind: monte_carlo
-    target: studies
+    target: spare_unit
     K: 3
     M: 2
     N: 1000
@@ -513,7 +537,7 @@ experiments:
 
   spare_unit_errors:
     kind: ode
-    target: studies
+    target: spare_unit
     K: 3
     M: 2
     eta: 0.7
@@ -524,11 +548,11 @@ experiments:
       gamma: [0, 1e-4, 0.001]
       start_seed: {stop: 7, num: 8}
 
-  # ---- Grokking ----
+  # ---- snakemake grokking: the delay between fitting and generalizing ----
 
   grokking_theory: &grokking
     kind: perceptron
-    target: studies
+    target: grokking
     alpha: [0.95, 1.1, 1.5]
     decay: {start: 1e-5, stop: 0.1, num: 41, log: true}
     time: {start: 0.1, stop: 1e7, num: 161, log: true}
@@ -542,11 +566,11 @@ experiments:
     N: 1000
     replicas: 12
 
-  # ---- Do the verdicts hold from other starts and seeds? ----
+  # ---- snakemake robustness: the verdicts from other starts and seeds ----
 
   nonlinear_seeds:
     kind: nonlinear
-    target: studies
+    target: robustness
     N: 10
     sigma2: 1e-5
     relative_decay: true
@@ -560,7 +584,7 @@ experiments:
 
   late_escapes:
     kind: ode
-    target: studies
+    target: robustness
     K: 3
     eta: 0.2
     alpha: [300000]
@@ -571,7 +595,7 @@ experiments:
 
   control_starts:
     kind: optimize
-    target: studies
+    target: robustness
     search: local
     start_scale: 1e-6
     keep: [eps_g, eps_g_baseline, escape_alpha, escape_alpha_baseline, gamma_opt]
