@@ -339,17 +339,20 @@ experiments:
 
   # ---- snakemake phase_diagram: what becomes of the student, across η and γ ----
 
+  # ---- The phase diagram ----
+
   phases:
     kind: ode
     target: phase_diagram
     alpha: [1e5]
-    keep: [Q, R, escape_alpha]
+    rtol: 1e-5
+    keep: [R, escape_alpha]
     sweep:
       K: [2, 3, 5]
       sigma2: [0, 0.1]
       start: [random, near_teacher]
-      eta: &phase_rates {start: 0.05, stop: 4, num: 48, log: true}
-      gamma: {start: 3e-4, stop: 0.4, num: 56, log: true}
+      eta: &phase_rates {start: 0.05, stop: 4, num: 40, log: true}
+      gamma: {start: 5e-4, stop: 0.4, num: 40, log: true}
 
   phase_boundaries:
     kind: critical_decay
@@ -368,30 +371,86 @@ experiments:
     sweep:
       gamma: [0.005, 0.007, 0.009]
 
-  # ---- snakemake joint_control: η(α) and γ(α) together ----
+  # ---- Bifurcations ----
+
+  bifurcation_branches:
+    kind: branch
+    target: bifurcation
+    M: 3
+    eta: 0.2
+    stop: 0.01
+    keep: [eps_g, R, stable, fold, stability_change]
+    sweep:
+      K: [3, 5]
+      phase: [symmetric, specialized]
+
+  bifurcation_sweeps: # γ goes slowly up, and then down
+    kind: ode
+    target: bifurcation
+    M: 3
+    eta: 0.2
+    alpha: {stop: 2e6, num: 401}
+    keep: [R]
+    points:
+      - {K: 3, start: near_teacher, gamma: {alpha: [0, 2e6], values: [0.0075, 0.0085], shape: lines}}
+      - {K: 3, start: random, gamma: {alpha: [0, 2e6], values: [0.0081, 0.0075], shape: lines}}
+      - {K: 5, start: near_teacher, gamma: {alpha: [0, 2e6], values: [0.0055, 0.0075], shape: lines}}
+      - {K: 5, start: random, gamma: {alpha: [0, 2e6], values: [0.0065, 0.0055], shape: lines}}
+
+  bifurcation_ends:
+    kind: ode
+    target: bifurcation
+    M: 3
+    eta: 0.2
+    alpha: [1e6]
+    keep: [R]
+    sweep:
+      K: [3, 5]
+      start: [near_teacher, random]
+      gamma: {start: 0.0055, stop: 0.0085, num: 31}
+
+  # ---- Joint control of η and γ ----
 
   best_constants:
     kind: optimize
     target: joint_control
-    search: local
     intervals: 1
     points: [*fig5_window, *fig6_window]
     sweep:
       controls: [[eta], [eta, gamma]]
-      guess_seed: &guesses [0, 1, 2, 3, 4, 5, 6, 7]
 
-  joint_schedules: # each search starts at or near the best constant η
+  joint_schedules:
     kind: optimize
-    search: local
     target: joint_control
     points:
-      - {<<: *fig5_window, eta: {from: best_constants, at: {point: 0, controls: [eta], guess_seed: 0}}}
-      - {<<: *fig6_window, eta: {from: best_constants, at: {point: 1, controls: [eta], guess_seed: 0}}}
+      - {<<: *fig5_window, eta: {from: best_constants, at: {point: 0, controls: [eta]}}}
+      - {<<: *fig6_window, eta: {from: best_constants, at: {point: 1, controls: [eta]}}}
     sweep:
       controls: [[gamma], [eta], [eta, gamma]]
-      guess_seed: *guesses
 
-  # ---- snakemake finite_size: what a finite network does differently ----
+  joint_windows: &joint_windows
+    kind: optimize
+    target: joint_control
+    K: 3
+    M: 2
+    eta: 0.7
+    alpha: [0]
+    keep: [eps_g_optima]
+    sweep: &joint_starts
+      controls: [[eta], [eta, gamma]]
+      alpha_end: [200, 300, 400, 500, 600, 800]
+      start_scale: [1e-6, 1e-3]
+      start_seed: [0, 1, 2, 3]
+
+  joint_noisy_windows:
+    <<: *joint_windows
+    K: 2
+    eta: 1
+    sigma2: 0.01
+    bounds: {gamma: [-0.2, 0.2]}
+    sweep: {<<: *joint_starts, alpha_end: [150, 200, 300, 600, 1200, 3000]}
+
+  # ---- Finite N ----
 
   plateau_lengths: # no asymmetry at the start, so fluctuations alone end the plateau
     kind: monte_carlo
@@ -404,35 +463,54 @@ experiments:
       - {gamma: 0, alpha: [1300]}
       - {gamma: 0.005, alpha: [2800]}
     sweep:
-      N: [100, 300, 1000, 3000, 10000, 30000]
+      N: [100, 300, 1000, 3000, 10000]
 
   replays_finite_N:
     kind: monte_carlo
     target: finite_size
+    start: drawn
+    start_per_replica: true
     replicas: 32
     keep: [eps_g]
-    points:
-      - {<<: *fig5, alpha: [600], gamma: 0}
-      - {<<: *fig5, alpha: [600], gamma: {from: fig5_control}}
-      - {<<: *fig6, alpha: [300], eta: {from: fig6_eta}, gamma: 0}
-      - {<<: *fig6, alpha: [300], eta: {from: fig6_eta}, gamma: {from: fig6_control}}
-    sweep:
-      N: [100, 1000, 10000, 100000]
-
-  replays_other_starts:
-    kind: ode
-    target: finite_size
-    keep: [eps_g]
-    points:
+    points: &replays
       - {K: 3, M: 2, eta: 0.7, alpha: [600], gamma: 0}
       - {K: 3, M: 2, eta: 0.7, alpha: [600], gamma: {from: fig5_control}}
       - {K: 2, sigma2: 0.01, alpha: [300], eta: {from: fig6_eta}, gamma: 0}
       - {K: 2, sigma2: 0.01, alpha: [300], eta: {from: fig6_eta}, gamma: {from: fig6_control}}
     sweep:
+      N: [100, 1000, 10000, 30000]
+
+  replays_other_starts:
+    kind: ode
+    target: finite_size
+    keep: [eps_g]
+    points: *replays
+    sweep:
       start_scale: {start: 1e-8, stop: 0.1, num: 15, log: true}
       start_seed: {stop: 31, num: 32}
 
-  # ---- snakemake recycled_examples: on-line learning from a fixed set ----
+  finite_schedules: &finite_schedules # made for starts drawn at N, and replayed from fresh ones
+    kind: optimize
+    target: finite_size
+    K: 3
+    M: 2
+    eta: 0.7
+    alpha_end: 250
+    intervals: 20
+    keep: [gain, gain_error, eps_g_simulated, eps_g_simulated_baseline]
+    sweep:
+      controls: [[gamma], [eta], [eta, gamma]]
+      N: [100, 300, 1000, 3000, 10000]
+
+  finite_windows:
+    <<: *finite_schedules
+    target: none
+    N: 1000
+    sweep:
+      controls: [[gamma], [eta, gamma]]
+      alpha_end: [150, 300, 600]
+
+  # ---- Recycled examples ----
 
   recycled_sets:
     kind: monte_carlo

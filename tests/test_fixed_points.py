@@ -260,3 +260,50 @@ def test_reduced_equations_tend_to_the_corrected_formulas(K):
     computed = [1 - specialized.R_own, specialized.R_other, 1 - specialized.Q_own, specialized.Q_other]
     expected = [1 - formulas.R_specialized, formulas.S_specialized, 1 - formulas.Q_specialized, formulas.C_specialized]
     np.testing.assert_allclose(computed, expected, rtol=1e-2)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"activation": "relu", "K": 3, "M": 2},
+        {"activation": "relu", "eta_v": 0.2, "gamma_v": 0.002},
+        {"activation": "square", "eta": 0.02},
+        {"eta_v": 0.2, "gamma_v": 0.002},
+        {"v0": [1, -1]},
+        {"v_teacher": [1, -1]},
+        {"dropout": 0.02},
+        {"teacher_drift": 1e-3},
+        {"optimizer": "adamw", "eta": 0.02, "momentum_rate": 2},
+        {"optimizer": "adam", "eta": 0.02, "gamma": 0, "sigma2": 0},
+        {"spectrum": {"values": [5, 0.9, 0.125], "shares": [0.1, 0.5, 0.4]}},
+    ],
+    ids=str,
+)
+def test_every_part_of_the_model_moves_the_points_as_it_moves_a_trajectory(changes):
+    scenario = wd.Scenario(**{"K": 2, "eta": 0.2, "gamma": 0.002, "sigma2": 0.01} | changes)
+    plateau, end = (wd.fixed_point(scenario, phase) for phase in ("symmetric", "specialized"))
+    assert (plateau.stable, end.stable) == (0, 1)
+    assert wd.integrate(scenario, [3e4]).eps_g.item() == pytest.approx(end.eps_g.item(), rel=1e-5)
+    # A start that is a hundred times more symmetric stays on the plateau for ln 100 / λ longer.
+    early, late = (wd.integrate(scenario.replace(start_scale=scale), [3e3]).escape_alpha for scale in (1e-8, 1e-10))
+    if changes.keys().isdisjoint({"v0", "eta_v", "K"}):  # there a mode that does not specialize can come first
+        assert np.log(100) / float(late - early) == pytest.approx(plateau.escape_rate.item(), rel=0.05)
+
+
+def test_a_symmetry_gives_rates_of_zero_which_do_not_count_as_growth():
+    point = wd.fixed_point(wd.Scenario(K=2, eta=0.2, sigma2=0.01, activation="linear"))
+    assert point.stable == 1
+    assert abs(point.growth_rate[0]) < 1e-9
+    assert point.eps_g.item() == pytest.approx(0.01 * 0.4 / (2 * (2 - 0.4)))  # one unit, at the rate Kη
+
+
+def test_at_the_kink_of_a_relu_teacher_the_rates_are_those_from_inside():
+    """Half the examples count, so it is a linear unit at half the pace: η/2 for R, and η - η²/2 for ε_g."""
+    points = [wd.fixed_point(wd.Scenario(K=1, eta=eta, activation="relu"), "specialized") for eta in (0.2, 2.2)]
+    np.testing.assert_allclose([point.growth_rate[:2] for point in points], [[-0.1, -0.18], [0.22, -1.1]], atol=2e-3)
+    assert [point.stable for point in points] == [1, 0]
+
+
+def test_the_reduced_equations_are_kept_to_the_settings_that_they_know():
+    assert FixedPoint(K=1000, M=1000, eta=1, v0=[1] * 1000, teacher_activation="erf", dropout=0, batch=2).is_reduced()
+    assert not FixedPoint(K=2, eta=1, momentum_rate=1).is_reduced()

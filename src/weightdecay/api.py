@@ -68,11 +68,14 @@ def optimize(
     bounds: Mapping[str, tuple[float, float]] | None = None,
     **settings: Any,
 ) -> xr.Dataset:
-    """Find the steps of γ(α), η(α) or both that minimise ε_g at `alpha_end`, within `bounds`.
+    """Find the steps of any rates, such as γ(α) and η(α), that minimise ε_g at `alpha_end`, within `bounds`.
 
     The search starts from guesses across the bounds, or with `search="local"` from the scenario's own
     rates alone. `eps_g_optima` has the final errors of the optima found, and `eps_g_baseline` and so on
     the trajectory at the scenario's own rates. `scenario.replace(gamma=result.gamma_opt)` replays it.
+
+    With `N`, it minimises the mean of ln ε_g over starts drawn at that N. It then simulates from fresh
+    ones, with the schedule and without, and returns the `gain` and its `gain_error`.
     """
     settings |= {"alpha_end": alpha_end, "intervals": intervals, "controls": controls, "bounds": bounds or {}}
     return _solve(Optimize(**scenario.given() | settings))

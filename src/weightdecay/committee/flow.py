@@ -54,8 +54,7 @@ class Flow(ABC):
     def drift(self, x: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
-    def derivative(self, x: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        """The Jacobian times `directions`."""
+    def jacobian(self, x: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
     def modes(self, x: np.ndarray) -> Modes:
@@ -77,9 +76,6 @@ class Flow(ABC):
     def specialized(self) -> np.ndarray | None:
         """The fixed point reached from the teacher, if the students are still specialized there."""
 
-    def jacobian(self, x: np.ndarray) -> np.ndarray:
-        return self.derivative(x, np.eye(len(x)))
-
     def path(self, x: np.ndarray, within: np.ndarray, longest: float = np.inf) -> Iterator[tuple[float, np.ndarray]]:
         """Times and states along the flow, by implicit steps of at most `longest` in α.
 
@@ -87,13 +83,13 @@ class Flow(ABC):
         `within` has orthogonal columns, whose span the flow does not leave.
         """
         project = (within / (within**2).sum(axis=0)).T
-        fastest = np.abs(project @ self.derivative(x, within)).max()
+        fastest = np.abs(project @ self.jacobian(x) @ within).max()
         if not 0 < fastest < np.inf or np.abs(self.drift(x)).max() <= 1e-16 * self.T * fastest:
             yield np.inf, x  # at rest already, whether it is stable or not
             return
         steps = LSODA(
             lambda _, y: project @ self.drift(within @ y) / fastest, 0.0, project @ x, np.inf,
-            jac=lambda _, y: project @ self.derivative(within @ y, within) / fastest,
+            jac=lambda _, y: project @ self.jacobian(within @ y) @ within / fastest,
             rtol=1e-5, atol=1e-8 * min(self.T, 1.0) / self.K, first_step=1e-3, max_step=longest * fastest,
         )  # fmt: skip
         for _ in range(_MOST_STEPS):
@@ -119,7 +115,7 @@ class Flow(ABC):
         last = np.inf
         for _ in range(40):
             checkpoint()
-            jacobian, drift = self.derivative(x, within), self.drift(x)
+            jacobian, drift = self.jacobian(x) @ within, self.drift(x)
             if not (np.isfinite(jacobian).all() and np.isfinite(drift).all()):
                 return None
             size = max(np.abs(x).max(), 1e-3 * self.T)

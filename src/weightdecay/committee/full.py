@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 from scipy.optimize import least_squares
 
+from ..model.escape import dual_of
 from ..parallel import checkpoint
 from ..spec.run import Result
 from ..spec.stationary import Stationary
 from .equations import Equations
 from .flow import Flow, Modes, specialization
 
-_STEP = 1e-5  # of the central differences
+_GENERIC = {"start": "random", "start_scale": 0.1, "Q0": None, "R0": None}  # a start with no symmetry
 _NUDGE = 1e-3
+_INSIDE = 1e-7  # how far from a kink its rates are taken; they are then good to the root of this
 
 
 class Full(Flow):
@@ -22,10 +24,11 @@ class Full(Flow):
 
     def __init__(self, run: Stationary) -> None:
         self.run, self.K = run, run.K
-        generic = run.in_time(start="random", start_scale=0.1, start_seed=0, Q0=None, R0=None)
-        self.equations, self.teachers = Equations(generic), generic.overlaps().T
-        self.start, self.T = self.equations.start, float(self.teachers.diagonal().mean())
-        self.inverse_T = np.linalg.pinv(self.teachers, hermitian=True)
+        self.equations = Equations(run.in_time(**_GENERIC))
+        self.start = self.equations.start
+        self.teachers = self.read(self.start)["T"]
+        self.T = float(self.teachers.diagonal().mean())
+        self.dual = dual_of(self.teachers, run.output_weights()[1])
 
     def state(self, **start: Any) -> np.ndarray:
         """The scenario's own start, or that which these settings give."""
@@ -34,34 +37,44 @@ class Full(Flow):
     def drift(self, x: np.ndarray) -> np.ndarray:
         return self.equations.drift(x)
 
-    def derivative(self, x: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        steps = _STEP * np.maximum(np.abs(directions.T * x).max(axis=1, keepdims=True), min(self.T, 1.0))
-        moves = steps * directions.T
-        ahead, behind = np.split(self.equations.drift(np.vstack([x + moves, x - moves])), 2)
-        return ((ahead - behind) / (2 * steps)).T
+    def jacobian(self, x: np.ndarray) -> np.ndarray:
+        return self.equations.jacobian(x)
 
     def modes(self, x: np.ndarray) -> Modes:
-        jacobian = self.jacobian(x)
+        jacobian, kinked = self.jacobian(x), False
+        if self._least_spread(x) < 1e-9:
+            # Some vectors coincide. At a kink, differences across that edge of the possible states mean nothing.
+            inside = self.jacobian(x + _INSIDE * (self.start - x))
+            kinked = not np.abs(inside - jacobian).max() < 1e-4 * np.abs(inside).max()
+            jacobian = inside if kinked else jacobian
         values, vectors = np.linalg.eig(jacobian)
+        zero = _INSIDE**0.5 * np.abs(values).max() if kinked else self.precision * np.abs(jacobian).max()
         vectors = vectors.T / np.abs(vectors).max(axis=0)[:, None]
-        moves = (
-            self.equations.read(x + np.vstack([vectors.real, vectors.imag]))["R"] - self.read(x)["R"]
-        ) @ self.inverse_T
+        moved = self.equations.read(x + np.vstack([vectors.real, vectors.imag]))["R"]
+        moves = self._weights(moved - self.read(x)["R"], x)
         specializations = np.reshape([specialization(move) * self.T for move in moves], (2, -1)).max(axis=0)
-        return Modes.of(values.real, [1] * len(x), specializations, self.precision * np.abs(jacobian).max())
+        return Modes.of(values.real, [1] * len(x), specializations, zero)
 
     def read(self, x: np.ndarray) -> Result:
         return self.equations.read(x)
 
-    def is_possible(self, x: np.ndarray) -> bool:
+    def _least_spread(self, x: np.ndarray) -> float:
+        """The lowest eigenvalue of the fields' covariance, over the highest."""
         read = self.read(x)
-        overlaps = np.linalg.eigvalsh(np.block([[read["Q"], read["R"]], [read["R"].T, read["T"]]]))
-        return bool(overlaps[0] > -1e-8 * overlaps[-1])
+        values = np.linalg.eigvalsh(np.block([[read["Q"], read["R"]], [read["R"].T, read["T"]]]))
+        return float(values[0] / values[-1])
+
+    def is_possible(self, x: np.ndarray) -> bool:
+        return self._least_spread(x) > -1e-8
+
+    def _weights(self, R: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """Of each teacher in each student. A unit with a negative output weight is turned round."""
+        return np.where(self.read(x)["v"] < 0, -1.0, 1.0)[:, None] * R @ self.dual
 
     def is_specialized(self, x: np.ndarray, by: float = 1e-6) -> bool:
         """With a single teacher, it is enough that the students weigh it differently."""
-        A = self.read(x)["R"] @ self.inverse_T
-        return bool((specialization(A) if A.shape[1] > 1 else np.ptp(A)) > by)
+        A = self._weights(self.read(x)["R"], x)
+        return bool((max(specialization(A), specialization(np.abs(A))) if A.shape[1] > 1 else np.ptp(A)) > by)
 
     def _alike(self, groups: np.ndarray) -> np.ndarray:
         """Columns that span the states in which the students of each group are alike."""
@@ -73,21 +86,22 @@ class Full(Flow):
         return np.eye(len(orbits))[numbers]
 
     def symmetric(self) -> np.ndarray | None:
-        K, M = self.K, len(self.teachers)
-        mixture = np.full((K, M), 0.5 / max(K, M))
-        R = mixture @ self.teachers
-        x = self.state(R0=R, Q0=R @ mixture.T + self.T / K * (0.25 + 0.01 * np.eye(K)))
+        K, T = self.K, self.run.in_time(**_GENERIC).overlaps().T
         # Output weights that are fixed and unequal set the students apart for good.
         within = self._alike(np.zeros(K))
-        groups = self.read(within @ (x @ within / within.sum(axis=0)))["v"]
-        point = self.settle(x, self._alike(groups))
+        v = self.read(within @ (self.start @ within / within.sum(axis=0)))["v"]
+        signs = np.where(v < 0, -1.0, 1.0)[:, None]
+        mixture = signs * np.full(len(T), 0.5 / max(K, len(T)))
+        outside = T.diagonal().mean() / K * (0.25 * signs * signs.T + 0.01 * np.eye(K))
+        point = self.settle(self.state(R0=mixture @ T, Q0=mixture @ T @ mixture.T + outside), self._alike(v))
         return point if point is not None and not self.is_specialized(point, by=0.2) else None
 
     def specialized(self) -> np.ndarray | None:
         # Spare students start a little way from the origin, where they would be alike for good.
+        # An optimiser that divides by the gradient's size has no steps at the teacher itself.
         unmatched = len(self.teachers) != self.K
-        distance = _NUDGE * self.T**0.5 * unmatched
-        x = self.settle(self.state(start="near_teacher", start_scale=distance, start_seed=0, Q0=None, R0=None))
+        nudged = unmatched or self.run.optimizer != "sgd"
+        x = self.settle(self.state(start="near_teacher", start_scale=nudged * _NUDGE * self.T**0.5, Q0=None, R0=None))
         if x is not None and unmatched and (stable := self.attractor(x)) is not None and self.is_specialized(stable):
             return stable
         return x if x is not None and (self.K == 1 or self.is_specialized(x)) else None
@@ -106,7 +120,8 @@ class Full(Flow):
 
         for time, x in chain([(0.0, start)], self.path(start, everywhere)):
             if time >= next_try and np.isfinite(self.drift(x)).all():
-                found = least_squares(lambda x: self.drift(x) / unit, x, jacobian, gtol=None, max_nfev=100).x
+                with np.errstate(invalid="ignore"):  # it divides by the gradient at an exact root
+                    found = least_squares(lambda x: self.drift(x) / unit, x, jacobian, gtol=None, max_nfev=100).x
                 if (root := self.polish(found, everywhere)) is not None:
                     return root
                 next_try = max(3 * time, 1.0)

@@ -80,8 +80,8 @@ class Reduced(Flow):
     def drift(self, x: np.ndarray) -> np.ndarray:
         return self._first_rows(self._state(x, 4)[None])[0].real @ _alike(4).reader
 
-    def derivative(self, x: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        return self._block(x, _alike(4)) @ directions
+    def jacobian(self, x: np.ndarray) -> np.ndarray:
+        return self._block(x, _alike(4))
 
     def modes(self, x: np.ndarray) -> Modes:
         rates, counts, moves, largest = [], [], [], 0.0

@@ -13,7 +13,7 @@ from .rates import RATES
 from .run import Dimensions, Output
 from .scenario import Scenario
 from .schedule import Schedule, peak
-from .settings import SettingsError, suggestion
+from .settings import suggestion
 
 OPTIMA = 4  # the searches that are taken to the end
 
@@ -41,8 +41,8 @@ def _with_default_bounds(given: dict[str, tuple[float, float]]) -> dict[str, tup
 
 
 @cache
-def _control_outputs(controls: tuple[str, ...], simulated: bool) -> dict[str, Output]:
-    trajectory = trajectory_outputs()
+def _control_outputs(controls: tuple[str, ...], simulated: bool, tasks: bool) -> dict[str, Output]:
+    trajectory = trajectory_outputs(tasks=tasks)
     replay = {
         "eps_g_simulated": Output(("alpha",), "geometric mean of the generalization error in simulations at N"),
         "eps_g_simulated_baseline": Output(("alpha",), "the same in simulations without the optimal schedule"),
@@ -122,7 +122,7 @@ class Optimize(Averaged):
 
     def check(self) -> None:
         if self.N:
-            raise SettingsError("N: `optimize` does not take it")
+            self.replay()
         super().check()
 
     def _drawn(self) -> dict[str, Any]:
@@ -139,11 +139,12 @@ class Optimize(Averaged):
         """The simulations at N, each from a start of its own."""
         settings = {key: value for key, value in self.given().items() if key in MonteCarlo.model_fields}
         alpha = sorted({*self.times(), self.alpha_end})
-        own = {"alpha": alpha, "replicas": self.replicas, "seed": self.start_seed}
-        return MonteCarlo(**settings | self._drawn() | own | rates)
+        settings |= self._drawn() | rates | {"alpha": alpha, "replicas": self.replicas, "seed": self.start_seed}
+        literal = self.optimizer != "sgd" or (self.spectrum and self.spectrum.data)
+        return MonteCarlo(**settings, start_per_replica=True, method="weights" if literal else "overlaps")
 
     def outputs(self) -> Mapping[str, Output]:
-        return _control_outputs(self.controls, simulated=bool(self.N))
+        return _control_outputs(self.controls, simulated=bool(self.N), tasks=bool(self.switch_at))
 
     def dimensions(self) -> Dimensions:
         return {**super().dimensions(), "interval": self.intervals, "optimum": OPTIMA}

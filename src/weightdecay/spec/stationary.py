@@ -18,7 +18,7 @@ LONGEST_TEACHER = 1e6  # and the inverse is the shortest: beyond them, rounding 
 MODES = 4
 
 # What the reduced equations take into account, and what only chooses a start.
-_REDUCED = {"K", "M", "T", "eta", "gamma", "sigma2", "batch", "teacher_activation", "teacher_correlation"}
+_REDUCED = {"K", "T", "eta", "gamma", "sigma2", "batch"}
 _START = {"start", "start_seed", "start_scale", "start_N", "start_norm", "Q0", "R0"}
 
 
@@ -27,19 +27,12 @@ class Stationary(ScenarioRun):
 
     def is_reduced(self) -> bool:
         """Whether four equations cover it, at any K."""
-        others = self.model_fields_set & (Scenario.model_fields.keys() - _REDUCED - _START)
-        return (
-            self.K == self.teachers > 1
-            and self.teacher_activation in (None, self.activation)
-            and all(
-                np.all(np.equal(getattr(self, key), Scenario.model_fields[key].default, dtype=object)) for key in others
-            )
-            and (
-                self.T == "isotropic"
-                if isinstance(self.T, str)
-                else np.array_equal(self.T, self.T[0][0] * np.eye(self.K))
-            )
+        plain = Scenario(K=self.K, eta=1)
+        own, usual = (dict(scenario) | scenario.spelled_out() for scenario in (self, plain))
+        isotropic = (
+            self.T == plain.T if isinstance(self.T, str) else np.array_equal(self.T, self.T[0][0] * np.eye(self.K))
         )
+        return self.K > 1 and isotropic and all(own[key] == usual[key] for key in usual.keys() - _REDUCED - _START)
 
     def in_time(self, **changes: Any) -> Ode:
         """The same scenario, as the integrator takes it."""
@@ -47,7 +40,9 @@ class Stationary(ScenarioRun):
         return Ode(**settings | changes, alpha=[0])
 
     def entries(self) -> int:
-        return self.K * (self.K + 3) // 2 + self.K * self.teachers
+        """About how many numbers of the state can change."""
+        vectors, shells = self.K * (2 if self.momentum_rate else 1), self.spectrum.count() if self.spectrum else 1
+        return shells * (vectors * (vectors + 1) // 2 + vectors * self.teachers) + self.K
 
     def check(self) -> None:
         super().check()
@@ -64,9 +59,10 @@ class Stationary(ScenarioRun):
             )
         if not self.is_reduced():
             if self.entries() > MAX_ENTRIES:
+                key = "spectrum" if self.spectrum else "K"
                 raise SettingsError(
-                    f"K: the state has {self.entries():,} entries, past the limit of {MAX_ENTRIES:,} for kind"
-                    f" {self.kind}; only K = M erf units with an isotropic teacher and plain SGD can have more"
+                    f"{key}: the state has {self.entries():,} entries, past the limit of {MAX_ENTRIES:,} for kind"
+                    f" {self.kind}; only the reduced equations can have more"
                 )
             self.in_time(start="random", Q0=None, R0=None)
 
@@ -222,8 +218,10 @@ class SmallEta(Run):
     title = "On-line learning with weight decay: the formulas for a small learning rate"
     references = SAAD_RATTRAY
 
-    K: Annotated[Integer, within(2, 1_000_000)] = Field(description="number of hidden units; of student and teacher")
-    eta: Positive = Field(default=1.0, description="learning rate η; only γ/η matters")
+    K: Annotated[Integer, within(2, 1_000_000)] = Field(
+        title="number of hidden units", description="number of hidden units; of student and teacher"
+    )
+    eta: Positive = Field(default=1.0, title="learning rate η", description="learning rate η; only γ/η matters")
     gamma: Number = Field(default=0.0, description="weight decay γ")
 
     def outputs(self) -> Mapping[str, Output]:

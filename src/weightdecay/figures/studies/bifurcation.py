@@ -61,7 +61,9 @@ def draw(bifurcation_branches: xr.Dataset, bifurcation_sweeps: xr.Dataset, bifur
         whole.set(xlabel=GAMMA, ylabel=EPS_G, ylim=(0, None))
         span = (low - 1.2 * (high - low), high + 0.5 * (high - low))
         top = _lead(branch.R).isel(student=0, teacher=0).where(branch.value > span[0]).max()
-        close.set(xlabel=GAMMA, ylabel=r"$R_{11} - \overline{R_{1n}}$", xlim=span, ylim=np.array([-0.2, 1.1]) * float(top))
+        close.set(
+            xlabel=GAMMA, ylabel=r"$R_{11} - \overline{R_{1n}}$", xlim=span, ylim=np.array([-0.2, 1.1]) * float(top)
+        )
         close.locator_params("x", nbins=4)
     figure.legend(handles=axes[0].get_legend_handles_labels()[0] + handles, loc="outside lower center", ncols=4)
     return caption(
