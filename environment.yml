@@ -14,5 +14,5 @@ dependencies:
   - pip
   - pip:
       - snakemake==9.27.2
-      - snakemake-executor-plugin-slurm==2.8.0
+      - snakemake-executor-plugin-slurm==2.8.0 ; sys_platform != 'win32'
       - --editable .[test]

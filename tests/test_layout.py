@@ -1,6 +1,9 @@
 """Who may import whom."""
 
+import tomllib
+
 import pytest
+from packaging.requirements import Requirement
 
 from weightdecay.provenance.imports import PACKAGE, closure
 
@@ -38,3 +41,9 @@ def test_the_science_knows_nothing_of_sweeps_or_figures(folder):
 @pytest.mark.parametrize("folder", ["figures", "claims", "sweeps", "store"])
 def test_nothing_else_imports_a_solver(folder):
     assert not reached_from(folder) & SOLVERS
+
+
+def test_the_slurm_plugin_is_not_installed_on_windows_where_importing_it_breaks_snakemake():
+    project = tomllib.loads((PACKAGE.parents[1] / "pyproject.toml").read_text("utf-8"))["project"]
+    (plugin,) = (Requirement(line) for line in project["optional-dependencies"]["workflow"] if "slurm" in line)
+    assert [plugin.marker.evaluate({"sys_platform": system}) for system in ("linux", "win32")] == [True, False]

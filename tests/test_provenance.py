@@ -91,6 +91,10 @@ def test_outside_the_specs_a_string_may_be_data():
     assert hash_of(SOURCE.replace("a b", "a c"), is_spec=False) != hash_of(SOURCE, is_spec=False)
 
 
+def test_outside_the_specs_an_estimate_may_steer_a_solver():
+    assert hash_of("error_estimate = 1", is_spec=False) != hash_of("error_estimate = 2", is_spec=False)
+
+
 def test_the_hash_is_that_of_python_3_11_to_3_14():
     assert hash_of(SOURCE)[:16] == "321b459343f32e11"
 

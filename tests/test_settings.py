@@ -217,6 +217,12 @@ def test_bad_references(entries, message):
         checked(entries)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_setting_with_a_long_description_has_a_title_for_its_long_name(kind):
+    for key, field in KINDS[kind].spec.model_fields.items():
+        assert ";" not in (field.title or field.description), key
+
+
 def test_schedules():
     steps, lines = wd.Schedule.steps([0, 2], [1, 3]), wd.Schedule.lines(np.array([0, 2]), [1, 3])
     assert steps([0, 1, 2, 9]).tolist() == [1, 1, 3, 3]

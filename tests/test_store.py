@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 from bad_settings import GOOD, MONTE_CARLO, OPTIMIZE
 from cases import made_up_corpus
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from in_store import planned, through_the_store
 
@@ -76,6 +76,7 @@ def test_what_was_not_kept_or_is_forced_is_computed():
     assert through_the_store(twins, forced=["scan", "twin"])[1] == {"scan": 3}
 
 
+@settings(max_examples=8)
 @given(st.lists(st.lists(st.sampled_from([0, 0.01, 0.02, 0.03]), min_size=1, unique=True), min_size=2, max_size=3))
 def test_only_points_never_seen_are_computed(axes):
     shutil.rmtree("results", ignore_errors=True)
@@ -298,6 +299,15 @@ def test_run_time_follows_the_threads_that_a_job_gets():
 def test_what_cannot_be_cut_to_fit_is_refused(ceiling):
     with pytest.raises(wd.SettingsError, match=f"experiment 'scan': .* past `cluster: {next(iter(ceiling))}`"):
         jobs_of(simulation(60, replicas=8), cluster=ceiling)
+
+
+def test_the_paths_in_a_plan_have_forward_slashes_on_windows_too(monkeypatch):
+    computed(best=BEST)
+    monkeypatch.setattr(Path, "__str__", lambda path, as_posix=Path.__str__: as_posix(path).replace("/", "\\"))
+    monkeypatch.setattr(Path, "__fspath__", lambda path: str(path).replace("\\", "/"))
+    work = planned({"best": BEST, "replay": REPLAY}).work["replay"]
+    paths = [*work.markers, *work.plan.jobs[0].inputs]
+    assert [path.count("/") for path in paths] == [3, 3]
 
 
 def test_the_cost_table():

@@ -264,6 +264,6 @@ def test_a_finished_dataset_is_used_as_it_is(monkeypatch):
             run(plain, uses={"best": source})
 
 
-def test_a_series_is_an_axis_and_a_swept_setting_has_its_title():
+def test_a_series_is_an_axis_and_has_the_settings_title():
     gamma = run(GOOD | {"sweep": {"gamma": xr.DataArray([0.1, 0]).to_series()}}).gamma
-    assert gamma.values.tolist() == [0, 0.1]
+    assert (gamma.values.tolist(), gamma.long_name) == ([0, 0.1], "weight decay γ")

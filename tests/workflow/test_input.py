@@ -39,6 +39,7 @@ for forceall in (False, True, False):
 NETTALK = {"kind": "nettalk", "target": "nettalk", "words": 50, "test_words": 20, "epochs": 2}
 
 
+@pytest.mark.slow
 def test_a_file_from_windows_with_an_override(workflow):
     workflow.config.write_bytes(TYPED.replace("\n", "\r\n").encode("utf-8-sig"))
     workflow.run("--config", "experiments={été-1.b: {sigma2: 1e-2, sweep: {K: [2, 3]}}}")

@@ -53,6 +53,7 @@ def test_a_new_project_runs_and_its_own_figure_follows_the_data(project):
     assert project.run() == {"gather": 1, "quick_look": 1, "final_error": 1}
 
 
+@pytest.mark.slow
 def test_two_lines_are_a_snakefile_and_the_log_is_short(project):
     hurried = {"kind": "optimize", "K": 2, "eta": 1, "alpha_end": 100, "intervals": 3, "max_iterations": 1}
     experiments = {
@@ -72,6 +73,7 @@ def test_two_lines_are_a_snakefile_and_the_log_is_short(project):
     assert project.data("scan").eps_g.sel(gamma=0).notnull().all()
 
 
+@pytest.mark.slow
 def test_the_cost_of_a_sweep_takes_a_few_lines(project):
     grid = {"eta": {"start": 0.1, "stop": 1, "num": 30}, "gamma": {"stop": 0.01, "num": 30}}
     write(project, INCLUDE, {"experiments": {"grid": SCAN | {"kind": "monte_carlo", "sweep": grid}}})

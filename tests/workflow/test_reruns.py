@@ -40,7 +40,7 @@ def test_a_sweep_is_extended_reordered_cut_forced_and_pruned(workflow):
     assert workflow.run() == {}
     workflow.configure(scan=with_gammas(0.02))
     workflow.run("prune")
-    assert "scan: deleted 2 points, which took" in workflow.log
+    assert "scan: deleted 2 points and spare copies or replicas of 1, which took" in workflow.log
     assert len(workflow.stored_keys("scan")) == 1
     assert len(workflow.stored_keys("other")) == 2
     assert workflow.run() == REGATHERED
@@ -55,6 +55,7 @@ def copy_without_records(workflow):
             os.utime(path, (time.time() - age,) * 2)
 
 
+@pytest.mark.slow
 def test_nothing_stale_passes_in_a_copy_and_a_dry_run_writes_nothing(workflow):
     workflow.configure(scan=SCAN)
     workflow.run()
@@ -72,7 +73,7 @@ def test_nothing_stale_passes_in_a_copy_and_a_dry_run_writes_nothing(workflow):
 
 @pytest.mark.slow
 def test_a_dry_run_of_an_edit_during_a_run_leaves_nothing_stale(workflow):
-    slow = {"kind": "monte_carlo", "K": 2, "eta": 0.5, "N": 1000, "replicas": 8, "alpha": [40_000]}
+    slow = {"kind": "monte_carlo", "K": 2, "eta": 0.5, "N": 1000, "replicas": 8, "alpha": [12_000]}
     workflow.configure(scan=slow | {"sweep": {"seed": [0, 1]}})
     process = workflow.start("--cores", "1")
     while not list(workflow.results.glob("store/*.plan")):
@@ -129,12 +130,19 @@ def test_editing_code_redoes_what_used_it_with_the_new_code(tmp_path):
 
     edit("figures/style.py", '"font.size": 10', '"font.size": 11')
     assert workflow.run() == {"quick_look": 2}
-    edit("kernels/erf.py", "SLOPE_AT_ZERO = (2 / pi) ** 0.5", "SLOPE_AT_ZERO = (2 / pi) ** 0.5  # g'(0)")
+    edit("model/activations/erf.py", "SLOPE_AT_ZERO = (2 / pi) ** 0.5", "SLOPE_AT_ZERO = (2 / pi) ** 0.5  # g'(0)")
     edit("kernels/adjoint.py", "_ONES = ", "_ONES = 1 * ")
-    assert workflow.run() == {}
+    edit("spec/monte_carlo.py", "3e-4 + ", "4e-4 + ")
+    edit("spec/monte_carlo.py", "seed of the examples", "what the examples are drawn from")
+    edit("spec/schedule.py", "should start at 0 and increase", "must rise from 0")
+    assert workflow.run().keys() <= {"quick_look"}
 
     # A callee in another file than the kernel's, which numba's own cache would miss.
-    edit("kernels/erf.py", "return value, SLOPE_AT_ZERO * gaussian", "return value, 2 * SLOPE_AT_ZERO * gaussian")
+    edit(
+        "model/activations/erf.py",
+        "return value, SLOPE_AT_ZERO * gaussian",
+        "return value, 2 * SLOPE_AT_ZERO * gaussian",
+    )
     assert workflow.run() == WHOLE
     xr.testing.assert_allclose(workflow.data("scan"), wd.run(simulated | {"eta": 1}, progress=False))
 

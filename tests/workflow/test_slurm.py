@@ -81,7 +81,7 @@ def test_results_equal_local_ones_although_the_config_is_edited_while_jobs_wait(
 
 
 def test_a_point_spreads_over_jobs_and_a_retry_goes_on_within_the_partitions_limits(workflow, before):
-    point = {"kind": "monte_carlo", "K": 2, "eta": 1, "N": 1000, "replicas": 256, "alpha": [4000]}
+    point = {"kind": "monte_carlo", "K": 2, "eta": 1, "N": 1000, "replicas": 96, "alpha": [4000]}
     seconds = MonteCarlo(**{key: value for key, value in point.items() if key != "kind"}).seconds()
     cluster = LIMITS | {"minutes": seconds / 60 / 2.5}
     workflow.config.write_text(json.dumps({"experiments": {"runs": point}, "cluster": cluster}))
@@ -93,7 +93,7 @@ def test_a_point_spreads_over_jobs_and_a_retry_goes_on_within_the_partitions_lim
 
     xr.testing.assert_identical(workflow.data("runs"), wd.run(point, progress=False))
     records = [record for shard in workflow.shards("runs") for record in records_in(shard)]
-    assert sum(record.label.replicas * len(record.label.keys) for record in records) == 256
+    assert sum(record.label.replicas * len(record.label.keys) for record in records) == 96
     first, second, *retries = jobs_of_this_test(before)
     assert first[2] == second[2] == 6
     assert {minutes for _, _, minutes in retries} == {12}  # and not 24

@@ -1,8 +1,8 @@
 """A hash of the code that decides numbers. It is the same in every version of Python.
 
-Comments, layout, docstrings, annotations, messages and help texts do not count. Nor does a cost estimate,
-which is whatever has `seconds`, `estimate` or `working_bytes` in its name. In `spec/`, which holds no tables
-in strings, neither does any text with a space in it, nor a `check`, which can only refuse.
+Comments, layout, docstrings, annotations, messages and help texts do not count. Nor does whatever has
+`seconds` in its name. In `spec/`, neither does a name with `estimate` or `working_bytes` in it, nor a `check`,
+which can only refuse, nor any text with a space in it, since no table is kept there as a string.
 """
 
 import ast
@@ -15,8 +15,10 @@ from typing import Any
 
 from .imports import PACKAGE, closure, parsed
 
-_ESTIMATE = re.compile("seconds|estimate|working_bytes", re.IGNORECASE)
+_TIMING = re.compile("seconds", re.IGNORECASE)
+_ESTIMATE = re.compile("seconds|estimate|working_bytes", re.IGNORECASE)  # elsewhere, an estimate may be of an error
 _CHECK = re.compile("_?check(_.*)?")
+_PLUMBING = {PACKAGE / name for name in ("provenance", "atomic.py", "parallel.py", "compiled/cache.py")}
 _IGNORED_FIELDS = {"annotation", "returns", "type_comment", "kind", "ctx"}
 
 
@@ -24,18 +26,18 @@ class _Essence:
     """A module's syntax as nested lists, without what cannot change a number."""
 
     def __init__(self, is_spec: bool) -> None:
-        self.is_spec = is_spec
+        self.is_spec, self.costs = is_spec, _ESTIMATE if is_spec else _TIMING
         self.used: set[str] = set()
         self.imported: list[tuple[str, str]] = []
 
     def is_idle(self, node: Any) -> bool:
         match node:
             case ast.FunctionDef(name=name):
-                return bool(_ESTIMATE.search(name) or (self.is_spec and _CHECK.fullmatch(name)))
+                return bool(self.costs.search(name) or (self.is_spec and _CHECK.fullmatch(name)))
             case ast.keyword(arg=str(name)):
-                return name in ("description", "title") or bool(_ESTIMATE.search(name))
+                return name in ("description", "title") or bool(self.costs.search(name))
             case ast.Assign(targets=[target]) | ast.AnnAssign(target=target) | ast.AugAssign(target=target):
-                return bool(_ESTIMATE.search(getattr(target, "id", getattr(target, "attr", ""))))
+                return bool(self.costs.search(getattr(target, "id", getattr(target, "attr", ""))))
             case ast.Expr(value=ast.Constant()) | ast.Assert():
                 return True
         return False
@@ -84,7 +86,8 @@ def source_hash(source: bytes, is_spec: bool = False) -> str:
 
 def fingerprint(*modules: str) -> str:
     """A hash of the code that the modules can run, as it is on disk now."""
-    hashes = [source_hash(path.read_bytes(), path.is_relative_to(PACKAGE / "spec")) for path in closure(*modules)]
+    paths = (path for path in closure(*modules) if _PLUMBING.isdisjoint([path, path.parent]))
+    hashes = [source_hash(path.read_bytes(), path.is_relative_to(PACKAGE / "spec")) for path in paths]
     return hashlib.sha256("".join(hashes).encode()).hexdigest()[:16]
 
 

@@ -45,7 +45,7 @@ def _prune_folder(folder: Path, used: Mapping[Path, Rows], needed_keys: set[str]
     spare = f" and spare copies or replicas of {len(gone & needed_keys):,}" if gone & needed_keys else ""
     return (
         f"deleted {len(gone - needed_keys):,} points{spare}, which took {seconds / 3600:.2g} core-hours;"
-        f" freed {(before - _size(folder)) / 1e6:.2g} MB"
+        f" freed {before - _size(folder):,} bytes"
     )
 
 
