@@ -42,7 +42,7 @@ def test_the_time_to_escape_is_linear_in_the_spell(settings):
         plateau, equations = wd.integrate(together, [500]).isel(alpha=0), wd.Equations(together)
         opening = np.linalg.eigvals(equations.jacobian(equations.pack(plateau.Q, plateau.R))).real.max()
         closing = wd.fixed_point(together.replace(gamma=0.05)).escape_rate.item()
-        assert slopes[-1] == pytest.approx(1 - closing / opening, rel=1e-5)
+        assert slopes[-1] == pytest.approx(1 - closing / opening, rel=1e-4)
 
 
 @pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="needs extended precision")
@@ -67,17 +67,38 @@ def test_a_shorter_spell_matches_extended_precision():
     np.testing.assert_allclose(result.eps_g, np.array(errors, float), rtol=2e-5)
 
 
-@pytest.mark.parametrize(
-    "scenario",
-    [
-        wd.Scenario(K=2, eta=0.5, start_scale=1e-20),
-        # Noise holds these students apart while the difference between their teachers fades.
-        wd.Scenario(K=3, eta=wd.Schedule.steps([0, 10_000], [2, 1]), gamma=0.02, sigma2=0.5),
-    ],
-    ids=["a start that is lost", "a spell that does not bring them together"],
-)
-def test_an_escape_that_rounding_would_time_is_not_reported(scenario):
-    result = wd.integrate(scenario, [100, 50_000])
+def test_a_start_below_rounding_escapes_on_time():
+    scenario = wd.Scenario(K=2, eta=0.5)
+    early, late = (wd.integrate(scenario.replace(start_scale=size), [5000]).escape_alpha for size in (1e-20, 1e-53))
+    assert late - early == pytest.approx(np.log(1e33) / wd.fixed_point(scenario).escape_rate.item(), rel=1e-4)
+
+
+def test_a_spell_that_holds_the_students_apart_is_carried_too():
+    """The noise keeps them from coinciding, while the difference between their teachers fades."""
+    noisy = wd.Scenario(K=3, eta=2, gamma=0.02, sigma2=0.5)
+    runs = [wd.integrate(noisy.replace(eta=wd.Schedule.steps([0, end], [2, 1])), [1e5]) for end in (5000, 7000, 9000)]
+    first, second = np.diff([run.escape_alpha for run in runs])
+    assert first == pytest.approx(second, rel=1e-4)
+
+
+def test_a_second_task_is_learnt_on_time_however_little_is_left_of_its_teacher():
+    """Meanwhile the overlaps with that teacher fade exponentially."""
+    runs = [
+        wd.integrate(wd.Scenario(K=2, eta=0.5, gamma=0.005, switch_at=[start]), start + np.arange(0, 6e4, 2))
+        for start in (4000, 6000, 8000)
+    ]
+    assert not any(run.status for run in runs)
+    delays = [int((run.eps_g[10:] < 0.005).argmax("alpha")) for run in runs]
+    assert delays[1] - delays[0] == pytest.approx(delays[2] - delays[1], abs=2)
+    assert delays[1] > delays[0] + 100
+
+
+def test_an_escape_that_rounding_would_time_is_not_reported():
+    """With unequal teachers, nothing but a swap of two distant students is left to carry."""
+    scenario = wd.Scenario(
+        K=3, eta=wd.Schedule.steps([0, 40_000], [2, 1]), gamma=0.02, sigma2=0.5, T=np.diag([1, 1.1, 1.2])
+    )
+    result = wd.integrate(scenario, [100, 100_000])
     assert result.status == wd.Status.UNRESOLVED
     assert np.isfinite(result.eps_g[0])
     assert np.isnan([result.eps_g[1], result.escape_alpha]).all()

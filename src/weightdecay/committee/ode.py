@@ -9,6 +9,7 @@ from ..compiled.hooks import address
 from ..compiled.lanes import WIDTH, aligned_empty, aligned_zeros
 from ..kernels import runge_kutta
 from ..kernels.forecast import POINTS, Forecast, predict, remember
+from ..kernels.gaps import Watch
 from ..kernels.runge_kutta import STAGES, Stepper, Tape
 from ..model.escape import dual_of
 from ..model.fields import Fields
@@ -18,11 +19,12 @@ from ..model.system import Rates
 from ..parallel import checkpoint
 from ..spec.dynamics import Averaged
 from ..spec.run import Result, Status
-from .symmetry import Guard, Verdict
+from .symmetry import Carrier, first_watch, no_watch
 
 _WIDE = 5  # students, from which a forecast of V pays
 _TAPE_BYTES = 1_000_000
 _LARGEST_JACOBIAN = 2000  # its eigenvalues take a second or two, which Ctrl-C cannot cut short
+_AGREEMENT = 1e-3  # between two runs that differ by rounding errors
 _MARGIN = 1e-6  # of the Jacobian's size: an eigenvalue nearer zero than this might be positive
 _FAILURES = {runge_kutta.DIVERGED: Status.DIVERGED, runge_kutta.TOO_LARGE: Status.UNRESOLVED}
 
@@ -42,8 +44,9 @@ def _dual(T: bytes, weights: bytes) -> np.ndarray:
 def _forecast(fields: Fields, wanted: bool) -> Forecast:
     block = aligned_empty((POINTS + 1) * wanted + 1, *fields.V.shape)
     room = Forecast(0, 0, np.zeros(POINTS), block[1:], block[0])
-    hooks = (address(hook if wanted else None, fields, room, 0.0) for hook in (predict, remember))
-    return Forecast(*hooks, *room[2:])
+    if not wanted:
+        return room
+    return room._replace(predict=address(predict, fields, room, 0.0), remember=address(remember, fields, room, 0.0))
 
 
 class Integrator:
@@ -64,17 +67,46 @@ class Integrator:
 
     def integrate(self, rates: Rates, times: np.ndarray, tapes: list[Tape] | None = None) -> Path:
         """If a list is given, every step is added to it for the adjoint. No symmetry is watched then."""
-        guard = Guard(self.motion, watching=tapes is None)
-        while (path := self._try(rates, times, tapes, guard)) is None:
-            guard = Guard(self.motion, watching=True, carrying=True)
-        return path
+        if path := self._try(rates, times, first_watch(self.motion) if tapes is None else no_watch(self.motion), tapes):
+            return path
+        carriers = [Carrier(self.motion, disturbed) for disturbed in (False, True)]
+        path, disturbed = (self._try(rates, times, carrier.watch, carrier=carrier) for carrier in carriers)
+        assert path
+        assert disturbed
+        return self._as_far_as_they_agree(times, path, disturbed)
 
-    def _try(self, rates: Rates, times: np.ndarray, tapes: list[Tape] | None, guard: Guard) -> Path | None:
+    def _as_far_as_they_agree(self, times: np.ndarray, path: Path, other: Path) -> Path:
+        (eps_g, other_eps_g), P = (
+            (self.motion.read(one.records, times)["eps_g"] for one in (path, other)),
+            len(path.records[0]) - 1,
+        )
+        overlaps, other_overlaps = path.records[..., :P], other.records[..., :P]
+        agree = np.isclose(eps_g, other_eps_g, _AGREEMENT, 1e-12, equal_nan=True)
+        agree &= np.isclose(overlaps, other_overlaps, _AGREEMENT, _AGREEMENT, equal_nan=True).all(axis=(1, 2))
+        first_escape = np.fmin(path.escape_alpha, other.escape_alpha)
+        same_escape = np.isclose(path.escape_alpha, other.escape_alpha, _AGREEMENT / 10, equal_nan=True)
+        known = np.logical_and.accumulate(agree & (same_escape | (times < first_escape)))
+        path.records[~known] = np.nan
+        return (
+            path if known.all() else Path(path.records, path.escape_alpha if same_escape else np.nan, Status.UNRESOLVED)
+        )
+
+    def _try(
+        self,
+        rates: Rates,
+        times: np.ndarray,
+        watch: Watch,
+        tapes: list[Tape] | None = None,
+        carrier: Carrier | None = None,
+    ) -> Path | None:
+        """None if a gap leaves its bounds, and there is no carrier to see to it."""
         motion, stepper, state = self.motion, self.stepper, self.stepper.states[0]
         quiet_from = self._may_rest_from(rates, times[-1]) if tapes is None else np.inf
         limits = self.rtol, self.run.escape_gap, motion.divergence_limit, motion.networks.reach(0)
         stepper.progress[0] = (*limits, quiet_from, 0.0, 0.0, 0.01, np.nan, 0.0, 0.0, 0.0, 0.0, 0, 0, 0, 0, 0)
         state[:], stepper.mode[:] = motion.start, 1.0
+        if carrier:
+            carrier.react(state)
         now, records, status = stepper.progress[0], motion.empty_records(len(times)), Status.SUCCESS
         room = 0 if tapes is None else min(motion.slice_steps, _TAPE_BYTES // (8 * STAGES * len(state)) + 1)
 
@@ -82,18 +114,23 @@ class Integrator:
             alpha, recorded = now["alpha"], now["recorded"]
             tape = Tape(aligned_empty(room, STAGES - 1, len(state)), np.empty((room, 3)))
             outcome = runge_kutta.advance(
-                motion.system, rates, stepper, guard.watch, times, records, tape, room or motion.slice_steps
+                motion.system, rates, stepper, watch, times, records, tape, room or motion.slice_steps
             )
             checkpoint((now["alpha"] - alpha) / times[-1] if tapes is None and outcome == runge_kutta.PAUSED else 0.0)
-            guard.restore(records[recorded : now["recorded"]])
             status = _FAILURES.get(outcome, status)
             if tapes is not None:
                 tapes.append(Tape(tape.states[: now["taped"]], tape.times[: now["taped"]]))
-            if outcome == runge_kutta.NEAR_SYMMETRY and (verdict := guard.react(state)) != Verdict.GO_ON:
-                if verdict == Verdict.START_AGAIN:
+            if carrier:
+                carrier.restore(records[recorded : now["recorded"]])
+            if outcome == runge_kutta.NEAR_SYMMETRY:
+                if not carrier:
                     return None
-                status, now["recorded"] = Status.UNRESOLVED, np.searchsorted(times, now["alpha"] - now["last_step"])
-            if outcome == runge_kutta.QUIET and self._is_at_rest(rates, now, times[-1]) and not guard.clusters:
+                carrier.react(state)
+            if (
+                outcome == runge_kutta.QUIET
+                and self._is_at_rest(rates, now, times[-1])
+                and not (carrier and carrier.clusters)
+            ):
                 records[now["recorded"] :], now["recorded"] = motion.records(state[None]), len(times)
         records[now["recorded"] :] = np.nan
         return Path(records, float(now["escape_alpha"]), status if now["recorded"] < len(times) else Status.SUCCESS)

@@ -1,192 +1,140 @@
 """Keeping a run right where it comes closer to a symmetry than rounding can tell, and later leaves it.
 
 A first try only watches. It holds each gap just above rounding, so any that would reopen does, if anything
-too soon. Most never do, and then the try stands. If students that coincided part again, a second try
-carries their differences magnified, which is exact while those are small, since they evolve linearly.
-Any other gap that reopens leaves the time of that unknown. A symmetry that is exact at the start is held.
+too soon. Most never do, and then the try stands. Otherwise a `Carrier` repeats the run with the small
+differences magnified, which is exact while they are small, since they evolve linearly.
 """
 
-from dataclasses import dataclass
-from enum import Enum, auto
 from functools import lru_cache
 
 import numpy as np
 
-from ..kernels.gaps import HIGH, LOW, Watch, measure_at
+from ..kernels.gaps import CLOSE, FLOOR, HIGH, LOW, VANISHED, Watch, measure_at
 from ..model.motion import Motion
+from ..model.relabelling import Contrast, Units
 
-# Squared distances: large enough to have six digits, and small enough for their squares not to matter.
-_CLOSE, _CARRIED, _PARTED, _COINCIDENT = 1e-10, 3e-10, 1e-8, 1e-14
-_LOST, _REOPENED = 5e-14, 1e-6  # the other gaps
+_CLOSE = 1e-9  # a gap that has lost too many digits
+_CARRIED = 4e-9  # where gaps are carried: they have six digits there, and their squares do not matter
+_LOST, _NUDGE = 3e-14, 3e-14
 _HELD = 1e-12  # how far rounding may take a gap that is exactly closed
-_NUDGE = 3e-14
-
-
-class Verdict(Enum):
-    GO_ON = auto()
-    START_AGAIN = auto()  # carrying differences
-    UNRESOLVED = auto()
-
-
-@dataclass
-class Cluster:
-    """Two groups of students. The difference of their means is carried exp(`log_scale`) times too large."""
-
-    first: frozenset[int]
-    second: frozenset[int]
-    contrast: np.ndarray  # a unit vector over the students; those of different clusters are orthogonal
-    log_scale: float = 0.0
-
-    @classmethod
-    def of(cls, first: frozenset[int], second: frozenset[int], K: int) -> "Cluster":
-        contrast = np.zeros(K)
-        contrast[list(first)], contrast[list(second)] = 1 / len(first), -1 / len(second)
-        return cls(first, second, contrast / np.linalg.norm(contrast))
-
-    @property
-    def members(self) -> frozenset[int]:
-        return self.first | self.second
-
-    def gap(self, Q: np.ndarray) -> float:
-        return float(self.contrast @ Q @ self.contrast / (self.contrast**2 @ Q.diagonal()))
+_ROUNDING = 2.3e-16
 
 
 @lru_cache(maxsize=16)
-def _kinds(K: int, P: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Which gaps are distances and which are swaps, and the bounds with which a watch begins."""
+def _kinds(K: int, P: int) -> tuple[np.ndarray, np.ndarray]:
+    """Which gaps are distances, and which are swaps."""
     a, b = np.indices((P, P))
-    distances, swaps = (a > b) & (a < K), (a < b) & ((b < K) | (a >= K))
-    bounds = np.full((3, P, P), -np.inf)
-    bounds[HIGH], bounds[LOW][distances], bounds[LOW][swaps] = np.inf, _CLOSE, _LOST
-    return distances, swaps, bounds
+    return (a > b) & (a < K), (a < b) & ((b < K) | (a >= K))
 
 
-class Guard:
-    def __init__(self, motion: Motion, watching: bool, carrying: bool = False) -> None:
-        self.motion, self.carrying, self.K, P = motion, carrying, motion.run.K, motion.system.fields.P
-        self.distances, self.swaps, bounds = _kinds(self.K, P)
-        self.watch = Watch(np.zeros((2, P, P)), bounds.copy(), np.zeros((2, len(motion.start))))
-        if not watching:
-            self.watch.bounds[LOW] = -np.inf
-        self.clusters: list[Cluster] = []  # each after those that it contains
-        self.exact = np.zeros((P, P), bool)
-        self.has_begun = self.came_close = False
+def _no_bounds(P: int) -> np.ndarray:
+    bounds = np.full((4, P, P), -np.inf)
+    bounds[HIGH] = np.inf
+    return bounds
 
-    def _begin(self) -> None:
-        """Sort out the symmetries, now that one is near. A swap is none if it changes the teacher or fixed weights."""
-        motion, bounds, self.has_begun = self.motion, self.watch.bounds, True
-        K, M, P, entries = self.K, motion.run.teachers, len(self.swaps), motion.entries
-        s, start, self.swaps = self._scalars(motion.start)[:, 0], motion.shells.overlaps, self.swaps.copy()
-        for a, b in np.argwhere(self.swaps).tolist():
-            order, free = self._swapped(a, b)[:P], a < K and motion.run.may_use("eta_v")
-            same_teacher = a < K or np.abs(motion.T[order[K:] - K][:, order[K:] - K] - motion.T).max() < 1e-13
-            if (a >= K and (a - K) // M != (b - K) // M) or not same_teacher or (s[a] != s[b] and not free):
-                self.swaps[a, b], bounds[LOW, a, b] = False, -np.inf
-            elif s[a] == s[b] and np.array_equal(start[order[:K]][:, order], start[:K]):
-                self.exact[a, b], bounds[:2, a, b] = True, (-np.inf, _HELD)
-                if a < K and np.array_equal(start[a], start[b]):
-                    self.exact[b, a], bounds[:2, b, a] = True, (-_HELD, _HELD)
-        self.swaps, self.distances = self.swaps & ~self.exact, self.distances & ~self.exact
-        self.watch.nudges[0, entries[range(K), range(K)]] = _NUDGE
-        self.watch.nudges[1, entries[:K, K:P]] = _NUDGE * np.random.default_rng(0).uniform(-1, 1, (K, P - K, 1))
-        if len(entries) > K:
-            self.watch.nudges[1, entries[K:P, :K].swapaxes(0, 1)] = self.watch.nudges[1, entries[:K, K:P]]
 
-    def _swapped(self, a: int, b: int) -> np.ndarray:
-        """The order of the vectors after a swap: of students with their parts' vectors, or of teachers in all tasks."""
-        K, M, P = self.K, self.motion.run.teachers, len(self.swaps)
-        order = np.arange(len(self.motion.system.fields.C))
-        firsts = np.array([0, *range(P, len(order), K)] if a < K else range(K, P, M))
-        a, b = (a, b) if a < K else ((a - K) % M, (b - K) % M)
-        order[firsts + a], order[firsts + b] = firsts + b, firsts + a
-        return order
+@lru_cache(maxsize=16)
+def _first_bounds(K: int, P: int) -> np.ndarray:
+    bounds, watched = _no_bounds(P), np.logical_or(*_kinds(K, P))
+    bounds[CLOSE][watched], bounds[FLOOR][watched] = _CLOSE, _LOST
+    return bounds
 
-    def _hold(self, state: np.ndarray, a: int, b: int) -> None:
-        """Take out what rounding has added to a symmetry that is exact."""
-        if a > b:
-            self._rescale(state, Cluster.of(frozenset([a]), frozenset([b]), self.K), -np.inf)
+
+def no_watch(motion: Motion) -> Watch:
+    P = motion.system.fields.P
+    return Watch(np.zeros((2, P, P)), _no_bounds(P), motion.free.pattern, 0.0)
+
+
+def first_watch(motion: Motion) -> Watch:
+    """It reports only a gap that has been close and has reopened."""
+    K, P = motion.system.fields.K, motion.system.fields.P
+    return Watch(np.zeros((2, P, P)), _first_bounds(K, P).copy(), motion.free.pattern, _NUDGE)
+
+
+class Carrier:
+    """Carries the differences among students that coincide, and among teachers that all the students treat alike.
+
+    A `disturbed` one adds a rounding error at each step. Where it then disagrees, rounding decides the answer.
+    """
+
+    def __init__(self, motion: Motion, disturbed: bool) -> None:
+        self.motion, self.units, self.watch = motion, Units(motion), no_watch(motion)._replace(nudge=_ROUNDING)
+        self.watch.bounds[FLOOR] = np.inf if disturbed else -np.inf
+        self.clusters: list[tuple[Contrast, float]] = []  # with ln(magnification); each after those that it contains
+        distances, swaps = _kinds(self.units.K, self.units.P)
+        self.exact, self.joinable = np.zeros((2, *swaps.shape), bool)
+        self.joinable |= distances
+        for a, b in np.argwhere(swaps).tolist():
+            self._classify(a, b)
+        self.joinable &= ~self.exact
+        self.watch.bounds[LOW][self.exact], self.watch.bounds[HIGH][self.exact] = -_HELD, _HELD
+
+    def _classify(self, a: int, b: int) -> None:
+        """A swap is no symmetry if it changes T or the output weights. One exact at the start holds for good."""
+        run, K, s = self.motion.run, self.units.K, self.units.scalars(self.motion.start)[:, 0]
+        if s[a] != s[b] or (a >= K and (a - K) // run.teachers != (b - K) // run.teachers):
             return
-        entries, order, scalars = self.motion.entries, self._swapped(a, b), self._scalars(state)
-        state[entries] = (state[entries] + state[entries[order[: len(entries)]][:, order]]) / 2
-        scalars[[a, b]] = scalars[[a, b]].mean(axis=0)
-
-    def react(self, state: np.ndarray) -> Verdict:
-        """To a gap that has left its bounds. This may change the state."""
-        gaps, bounds = self.watch.gaps[0], self.watch.bounds
-        # Most runs only come close and stay so. Those are spared the sorting out.
-        if not self.has_begun and (gaps[self.swaps] < _LOST).any():
-            self._begin()
-        sank, rose = gaps < bounds[LOW], gaps > bounds[HIGH]
-        for a, b in np.argwhere((sank | rose) & self.exact).tolist():
-            self._hold(state, a, b)
-        if (rose & ~self.exact).any() and self.came_close and not self.carrying:
-            return Verdict.START_AGAIN
-        if (rose & self.swaps).any():
-            return Verdict.UNRESOLVED
-        bounds[:, sank & self.swaps] = [[-np.inf], [_REOPENED], [_LOST]]
-        if self.carrying:
-            self._carry(state)
-        elif (sank & self.distances).any():
-            bounds[:, sank & self.distances], self.came_close = [[-np.inf], [_PARTED], [_COINCIDENT]], True
-        return Verdict.GO_ON
+        order, start, T = self.units.swapped(a, b)[: self.units.P], self.motion.shells.overlaps, self.motion.T
+        if np.abs(T[np.ix_(order[K:] - K, order[K:] - K)] - T).max() < 1e-13 * T.max():
+            self.exact[a, b] = np.array_equal(start[order[:K]][:, order], start[:K])
+            self.exact[b, a] = a < K and np.array_equal(start[a], start[b])
+            self.joinable[a, b] = a >= K and not self.units.tasks_overlap
 
     def restore(self, records: np.ndarray) -> None:
         """Give records their true differences."""
-        for cluster in self.clusters if len(records) else ():
-            factor, P = np.exp(-cluster.log_scale), records.shape[1] - 1
-            _magnify(records[:, : self.K].swapaxes(0, 1), cluster, factor)
-            _magnify(records[:, : P + 1, : self.K].transpose(2, 0, 1), cluster, factor)
+        for contrast, log_scale in self.clusters if len(records) else ():
+            self.units.magnify_records(records, contrast, np.exp(-log_scale))
 
-    def _rescale(self, state: np.ndarray, cluster: Cluster, log_factor: float) -> None:
-        system, entries, factor = self.motion.system, self.motion.entries, np.exp(log_factor)
-        overlaps = state[entries]
-        for first in (0, *range(system.fields.P, len(system.fields.C), self.K)):  # a part's vectors go along
-            _magnify(overlaps[first : first + self.K], cluster, factor)
-            _magnify(overlaps[:, first : first + self.K].swapaxes(0, 1), cluster, factor)
-        rows = len(overlaps)
-        overlaps[:, :rows] = (overlaps[:, :rows] + overlaps[:, :rows].swapaxes(0, 1)) / 2
-        state[entries] = overlaps
-        _magnify(self._scalars(state)[: self.K], cluster, factor)
-        cluster.log_scale += log_factor
+    def react(self, state: np.ndarray) -> None:
+        """At the start, and to a gap that has left its bounds."""
+        gaps, bounds = self._measured(state), self.watch.bounds
+        for a, b in np.argwhere(self.exact & (np.abs(gaps) > _HELD)).tolist():
+            if a > b:
+                self.units.magnify(state, Contrast.of(frozenset([a]), frozenset([b]), len(gaps)), 0.0)
+            else:
+                self.units.symmetrise(state, a, b)
+        self._join(state, gaps)
+        self._resize(state)
+        gaps, together = self._measured(state), np.zeros(gaps.shape, bool)
+        for contrast, _ in self.clusters:
+            together[np.ix_(list(contrast.members), list(contrast.members))] = True
+        lows = np.where(together, gaps / 8, np.minimum(_CLOSE, gaps / 2))
+        bounds[LOW][self.joinable] = np.where(gaps > 1e-3 * _CLOSE, lows, -np.inf)[self.joinable]
+        bounds[HIGH][self.joinable] = np.where(together, np.maximum(8 * gaps, _CARRIED), np.inf)[self.joinable]
 
-    def _scalars(self, state: np.ndarray) -> np.ndarray:
-        """A view, with a row for each unit."""
-        like = self.motion.system.scalars
-        return state[-like.size :].reshape(like.shape).T
+    def _measured(self, state: np.ndarray) -> np.ndarray:
+        measure_at(self.motion.system, state, self.watch.gaps[0])
+        return self.watch.gaps[0]
 
-    def _Q(self, state: np.ndarray) -> np.ndarray:
-        return state[self.motion.entries[: self.K, : self.K]].sum(axis=2)
-
-    def _groups(self) -> list[frozenset[int]]:
-        largest = {i: frozenset([i]) for i in range(self.K)} | {i: c.members for c in self.clusters for i in c.members}
-        return list(dict.fromkeys(largest.values()))
+    def _group(self, unit: int) -> frozenset[int]:
+        return next((c.members for c, _ in reversed(self.clusters) if unit in c.members), frozenset([unit]))
 
     def _join(self, state: np.ndarray, gaps: np.ndarray) -> None:
-        for i, k in np.argwhere(self.distances & (gaps < 4 * _CARRIED)).tolist():
-            first, second = (next(group for group in self._groups() if member in group) for member in (i, k))
-            if first != second and np.abs(self._scalars(state)[i] - self._scalars(state)[k]).max() < 1e-3:
-                self.clusters.append(Cluster.of(first, second, self.K))
+        scalars = self.units.scalars(state)
+        for a, b in np.argwhere(self.joinable & (gaps < _CARRIED)).tolist():
+            if b not in self._group(a) and np.abs(scalars[a] - scalars[b]).max() < 1e-3:
+                self.clusters.append((Contrast.of(self._group(a), self._group(b), len(gaps)), 0.0))
 
-    def _carry(self, state: np.ndarray) -> None:
-        """Bring every cluster's difference to the size at which it is carried, and let go of those that outgrow it."""
-        gaps, bounds, released = self.watch.gaps[0], self.watch.bounds, frozenset[int]()
-        self._join(state, gaps)
-        for cluster in list(self.clusters):
-            wanted = 0.5 * np.log(_CARRIED / max(cluster.gap(self._Q(state)), 1e-3 * _CARRIED))
-            if cluster.members & released or cluster.log_scale + wanted < 0:
-                wanted, released = -cluster.log_scale, released | cluster.members
-                self.clusters = [other for other in self.clusters if other is not cluster]
-            self._rescale(state, cluster, wanted)
-        measure_at(self.motion.system, state, gaps)
-        together = np.zeros(gaps.shape, bool)
-        for cluster in self.clusters:
-            together[np.ix_(list(cluster.members), list(cluster.members))] = True
-        lows = np.where(gaps > 1e-3 * _CLOSE, np.where(together, gaps / 8, np.minimum(_CLOSE, gaps / 2)), -np.inf)
-        bounds[LOW][self.distances] = lows[self.distances]
-        bounds[HIGH][self.distances] = np.where(together, 8 * np.maximum(gaps, _CARRIED / 8), np.inf)[self.distances]
+    def _shortfall(self, state: np.ndarray, contrast: Contrast) -> float:
+        """The logarithm of the factor that would bring a difference to the size at which it is carried."""
+        K, P = self.units.K, self.units.P
+        rows = state[self.units.entries[:K, :P]].sum(axis=2)
+        size = contrast.weights[:K] ** 2 @ rows.diagonal() if min(contrast.members) < K else rows.diagonal().max()
+        if not size > VANISHED:
+            return -np.inf
+        if min(contrast.members) < K:
+            gap = contrast.across(contrast.across(rows)[:K]) / size
+            return 0.5 * float(np.log(_CARRIED / max(gap, 1e-3 * _CARRIED)))
+        gap = np.abs(contrast.across(rows.T)).max() / np.sqrt(size * self.motion.T.max())
+        return float(np.log(_CARRIED / (gap or _CARRIED)))
 
-
-def _magnify(values: np.ndarray, cluster: Cluster, factor: float) -> None:
-    """In place, along a first axis of students. What is equal among the members stays exactly so."""
-    difference = np.tensordot(cluster.contrast, values - values[min(cluster.members)], 1)
-    values += np.multiply.outer((factor - 1) * cluster.contrast, difference)
+    def _resize(self, state: np.ndarray) -> None:
+        """A cluster that outgrows that size is let go, and so are those that contain it."""
+        clusters, self.clusters, released = self.clusters, [], frozenset[int]()
+        for contrast, log_scale in clusters:
+            change = self._shortfall(state, contrast)
+            if contrast.members & released or log_scale + change < 0:
+                change, released = -log_scale, released | contrast.members
+            else:
+                self.clusters.append((contrast, log_scale + change))
+            self.units.magnify(state, contrast, np.exp(change))

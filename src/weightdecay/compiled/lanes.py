@@ -36,7 +36,7 @@ def padded(count: int) -> int:
 def aligned_empty(*shape: int, dtype: type = np.float64) -> Array:
     """An array that starts on a cache line, so that no vector straddles two."""
     buffer = np.empty(prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, buffer, -ctypes.addressof(ctypes.c_char.from_buffer(buffer)) % 64)
+    return np.ndarray(shape, dtype, buffer, -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) % 64)
 
 
 def aligned_zeros(*shape: int, dtype: type = np.float64) -> Array:

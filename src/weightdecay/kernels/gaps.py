@@ -11,40 +11,52 @@ and [n, m] is the last of these for teachers n < m. The other entries stay at ze
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ..compiled.hooks import reference
 from ..compiled.jit import inline, kernel, subroutine
 from ..compiled.lanes import WIDTH, Array, load, store
 from ..model.system import System, gather
 
-LOW, HIGH, FLOOR = range(3)
+LOW, HIGH, CLOSE, FLOOR = range(4)
+VANISHED = 1e-100  # a squared length below which every gap counts as closed
+_REOPENED = 1e-6
 _SMALL = 1e-4  # below this, the tolerance on the state no longer keeps a gap accurate
 
 
 class Watch(NamedTuple):
     gaps: Array  # (2, P, P): at the start of the step, and at its end
-    bounds: Array  # (3, P, P). Leaving LOW to HIGH is reported, and a gap below FLOOR is nudged.
-    nudges: Array  # (2, state): relative changes that part coinciding students, and that break a symmetry
+    # (4, P, P). Leaving LOW to HIGH is reported. A gap below CLOSE is reported once it reopens, and one
+    # below FLOOR has the state nudged.
+    bounds: Array
+    pattern: Array  # (state,): relative changes that break every symmetry
+    nudge: float  # their size
 
 
 @inline
-def _swap_gap(C: Array, a: int, b: int, first: int, stop: int) -> float:
-    difference = size = 0.0
+def _largest_difference(C: Array, a: int, b: int, first: int, stop: int) -> float:
+    difference = 0.0
     for c in range(first, stop):
-        difference, size = max(difference, abs(C[a, c] - C[b, c])), max(size, abs(C[a, c]) + abs(C[b, c]))
-    return difference / (size + 1e-300)
+        difference = max(difference, abs(C[a, c] - C[b, c]))
+    return difference
 
 
 @subroutine
 def measure(C: Array, K: int, out: Array) -> None:
+    longest_student = longest_teacher = VANISHED
     for i in range(K):
-        out[i, i] = C[i, i]
+        out[i, i], longest_student = C[i, i], max(longest_student, C[i, i])
+    for n in range(K, len(out)):
+        longest_teacher = max(longest_teacher, C[n, n])
+    per_overlap = 1 / np.sqrt(longest_student * longest_teacher)
+    for i in range(K):
         for k in range(i):
-            per_size = 1 / (C[i, i] + C[k, k])
+            per_size = 1 / (C[i, i] + C[k, k] + VANISHED)
             out[i, k] = (C[i, i] + C[k, k] - 2 * C[i, k]) * per_size
-            out[k, i] = max(abs(C[i, i] - C[k, k]) * per_size, _swap_gap(C, i, k, K, len(out)))
+            out[k, i] = max(abs(C[i, i] - C[k, k]) * per_size, _largest_difference(C, i, k, K, len(out)) * per_overlap)
     for m in range(K, len(out)):
         for n in range(K, m):
-            out[n, m] = _swap_gap(C, n, m, 0, K)
+            out[n, m] = _largest_difference(C, n, m, 0, K) * per_overlap
 
 
 @kernel
@@ -68,15 +80,14 @@ def largest_change(watch: Watch, K: int) -> float:
 @subroutine
 def accept(watch: Watch, state: Array) -> bool:
     """Move on to the end of the step, and nudge it if need be. Returns whether a gap has left its bounds."""
-    gaps, bounds, left, coincide, alike = watch.gaps, watch.bounds, False, False, False
+    gaps, bounds, left, lost = watch.gaps, watch.bounds, False, False
     for a in range(gaps.shape[1]):
         for b in range(gaps.shape[2]):
             gap = gaps[0, a, b] = gaps[1, a, b]
             left |= (gap < bounds[LOW, a, b]) | (gap > bounds[HIGH, a, b])
-            if gap < bounds[FLOOR, a, b]:
-                coincide, alike = coincide or a > b, alike or a < b
-    for flat in range(0, len(state) if coincide or alike else 0, WIDTH):
-        nudge = (1.0 if coincide else 0.0) * load(watch.nudges, (0, flat))
-        nudge += (1.0 if alike else 0.0) * load(watch.nudges, (1, flat))
-        store(state, flat, load(state, flat) + nudge * load(state, flat))
+            lost |= gap < bounds[FLOOR, a, b]
+            if gap < bounds[CLOSE, a, b]:
+                bounds[HIGH, a, b] = _REOPENED
+    for flat in range(0, len(state) if lost else 0, WIDTH):
+        store(state, flat, load(state, flat) + watch.nudge * load(watch.pattern, flat) * load(state, flat))
     return left

@@ -32,6 +32,7 @@ class Free(NamedTuple):
     mirrors: np.ndarray  # where the same number stands a second time, or else the same place
     # What a permutation of the students leaves alone, and the students that each belongs to
     labels: list[tuple[Hashable, tuple[int, ...]]]
+    pattern: np.ndarray  # a state of numbers up to 1 in size, with no symmetry; they lengthen each student
 
 
 @lru_cache(maxsize=16)
@@ -41,7 +42,9 @@ def _entries(inputs: ModuleType, rows: int, vectors: int, count: int) -> tuple[n
 
 
 @lru_cache(maxsize=16)
-def _free(inputs: ModuleType, K: int, P: int, rows: int, vectors: int, count: int, moving: tuple[int, ...]) -> Free:
+def _free(
+    inputs: ModuleType, K: int, P: int, rows: int, vectors: int, count: int, moving: tuple[int, ...], scalar_rows: int
+) -> Free:
     """`moving` lists the rows of scalars that change."""
     entries, size, _ = _entries(inputs, rows, vectors, count)
     # A vector is a teacher, or else a student's own or one that a part keeps for it.
@@ -49,12 +52,16 @@ def _free(inputs: ModuleType, K: int, P: int, rows: int, vectors: int, count: in
     owners = [*((i,) for i in range(K)), *[()] * (P - K), *((n % K,) for n in range(vectors - P))]
     pairs = [(a, b) for a in range(rows) for b in range(a, vectors) if owners[a] or owners[b]]
     scalars = [size + row * padded(vectors) + i for row in moving for i in range(K)]
-    return Free(
-        np.concatenate([*(entries[a, b] for a, b in pairs), scalars]).astype(int),
-        np.concatenate([*(entries[b, a] if b < rows else entries[a, b] for a, b in pairs), scalars]).astype(int),
-        [((kinds[a], kinds[b], shell), owners[a] + owners[b]) for a, b in pairs for shell in range(count)]
-        + [(row, (i,)) for row in moving for i in range(K)],
-    )
+    places = np.concatenate([*(entries[a, b] for a, b in pairs), scalars]).astype(int)
+    mirrors = np.concatenate([*(entries[b, a] if b < rows else entries[a, b] for a, b in pairs), scalars]).astype(int)
+    labels: list[tuple[Hashable, tuple[int, ...]]] = [
+        ((kinds[a], kinds[b], shell), owners[a] + owners[b]) for a, b in pairs for shell in range(count)
+    ]
+    pattern, rng = np.zeros(size + scalar_rows * padded(vectors)), np.random.default_rng(0)
+    pattern[entries[:K, K:P]] = rng.uniform(-1, 1, (K, P - K, 1))
+    pattern[entries[range(K), range(K)]] = rng.uniform(0.6, 1, (K, 1))
+    pattern[mirrors] = pattern[places]
+    return Free(places, mirrors, labels + [(row, (i,)) for row in moving for i in range(K)], pattern)
 
 
 class Motion:
@@ -116,7 +123,7 @@ class Motion:
         for part, first in zip(self.parts, system.parts["scalar"].tolist(), strict=True):
             moving += range(first, first + part.scalars + part.output_scalars * self.run.may_use("eta_v"))
         sizes = system.fields.K, system.fields.P, system.rows, len(system.fields.C), len(self.shells.values)
-        return _free(self.inputs, *sizes, tuple(moving))
+        return _free(self.inputs, *sizes, tuple(moving), len(system.scalars))
 
     def own_scalars(self) -> list[int]:
         """The rows of the parts that keep a number for the hidden layer too."""

@@ -4,7 +4,9 @@ from ...compiled.jit import inline
 from ...compiled.lanes import Array, Bits, Lanes, add_to, gather, load, splat, store
 from ..fields import FREE, SQUARE, WEIGHT, Fields, pair_covariance
 from ..hermite import BLUR
+from . import Traits
 
+TRAITS = Traits(tolerance=0.1)
 _WITH_I, _WITH_K = range(FREE, FREE + 2)  # rows of the scratch array
 
 
