@@ -683,3 +683,102 @@ experiments:
       - {K: 2, M: 2, eta: 0.2, sigma2: 0, alpha_end: 1600}
     sweep:
       start_seed: {stop: 7, num: 8}
+
+  # ---- snakemake power_law: inputs whose variances fall as a power of their rank ----
+
+  power_law_decays: &power_law
+    kind: ode
+    target: power_law
+    K: 2
+    eta: 0.3
+    sigma2: 0.01
+    start: drawn
+    start_N: 1000
+    start_norm: 1
+    alpha: [10, 100, 1000]
+    keep: [eps_g]
+    sweep:
+      spectrum: &exponents # each over two decades of rank
+        - {exponent: 0.25, decades: 0.5, shells: 8}
+        - {exponent: 0.5, decades: 1, shells: 8}
+        - {exponent: 1, decades: 2, shells: 8}
+        - {exponent: 1.5, decades: 3, shells: 8}
+        - {exponent: 2, decades: 4, shells: 8}
+      start_norm: [0.25, 1]
+      start_seed: [0, 1, 2, 3]
+      gamma: {start: 1e-5, stop: 1, num: 41, log: true}
+
+  power_law_schedules:
+    <<: *power_law
+    kind: optimize
+    search: local
+    intervals: 10
+    bounds: {gamma: [0, 0.5]}
+    keep: [eps_g, eps_g_baseline, gamma_opt]
+    points: [{alpha_end: 100, alpha: [100]}, {alpha_end: 1000, alpha: [1000]}]
+    sweep:
+      spectrum: *exponents
+      start_seed: [0, 1, 2, 3]
+
+  power_law_simulated:
+    <<: *power_law
+    kind: monte_carlo
+    N: 1000
+    replicas: 16
+    alpha: [100]
+    points: [{gamma: 0}, {gamma: {from: power_law_schedules, at: {point: 0}}}]
+    sweep:
+      spectrum: *exponents
+
+  # ---- snakemake drift: a teacher that wanders, or is replaced ----
+
+  drift_theory: &drift
+    kind: ode
+    target: drift
+    K: 2
+    sigma2: 0.1
+    alpha: [2000, 20000]
+    keep: [eps_g]
+    sweep:
+      eta: [0.3, 1]
+      teacher_drift: {start: 1e-4, stop: 0.1, num: 13, log: true}
+      gamma: {start: 1e-5, stop: 1, num: 51, log: true}
+      start: [random, near_teacher]
+
+  drift_simulated:
+    <<: *drift
+    kind: monte_carlo
+    eta: 1
+    N: 200
+    replicas: 8
+    start: near_teacher
+    alpha: {start: 300, stop: 1000, num: 71}
+    sweep:
+      teacher_drift: [0.001, 0.01, 0.1]
+      gamma: [1e-4, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3]
+
+  forgetting_theory: &forgetting
+    kind: ode
+    target: drift
+    K: 2
+    eta: 0.5
+    sigma2: 0.01
+    start: near_teacher
+    task_overlap: 0.5
+    switch_at: [100]
+    alpha: [100, 100.5, 101, 101.5, 102, 103, 104, 105, 107, 110, 115, 120, 130, 150, 170, 200, 250, 300, 400, 600, 1100]
+    keep: [eps_task]
+    sweep:
+      gamma: [0, 0.003, 0.01, 0.03]
+
+  forgetting_simulated: {<<: *forgetting, kind: monte_carlo, N: 1000, replicas: 8}
+
+  forgetting_starts: # from other starts, at other overlaps, and for ten times as long
+    <<: *forgetting
+    start: random
+    switch_at: [3000]
+    alpha: [3000, 3002, 3010, 3100, 4000, 13000]
+    sweep:
+      task_overlap: [0.2, 0.5, 0.9]
+      gamma: [0, 0.003, 0.01]
+      start_seed: [0, 1, 2, 3]

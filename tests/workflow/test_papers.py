@@ -2,6 +2,7 @@
 
 import csv
 
+import numpy as np
 import pytest
 import xarray as xr
 from cases import made_up_corpus
@@ -9,9 +10,10 @@ from runner import CHECKOUT, Workflow
 
 from weightdecay.claims.table import judge
 from weightdecay.jobs.report import caption_of
+from weightdecay.sweeps.config import read_config
 
 # One worker builds the results for all of these.
-pytestmark = pytest.mark.xdist_group("papers")
+pytestmark = [pytest.mark.xdist_group("papers"), pytest.mark.slow]
 
 FIGURES = [*(f"fig{n}" for n in range(1, 7)), "monte_carlo", "krogh_hertz_fig1", "krogh_hertz_nonlinear"]
 
@@ -104,30 +106,42 @@ def test_captions_follow_an_edited_config_and_claims_do_not(papers):
     assert "fig1 cannot be drawn from fig1_ode" in log
 
 
+def fewer(key, values):
+    if isinstance(values, dict):
+        return [0, 1] if key == "start_seed" else values | {"num": min(values["num"], 5)}
+    return {"N": [30, 100], "words": [30, 60], "start_seed": values[:2], "seed": values[:2]}.get(key, values)
+
+
+def shorter(times):
+    if isinstance(times, dict):
+        return times | {"stop": min(times["stop"], 2000)}
+    return [time * min(1, 2000 / max(*times, 1)) for time in times]
+
+
+def smaller(entry):
+    """A study's experiment with the same dimensions, at a small part of the cost."""
+    entry = entry | {"sweep": {key: fewer(key, values) for key, values in entry.get("sweep", {}).items()}}
+    if entry["kind"] in ("ode", "monte_carlo") and "alpha" in entry and "switch_at" not in entry:
+        entry["alpha"] = shorter(entry["alpha"])
+    if entry.get("replicas", 0) > 3:
+        entry["replicas"] = 3
+    if "N" in entry and "spectrum" not in {*entry, *entry["sweep"]}:
+        entry["N"] = min(entry["N"], 30)
+    changes = {"optimize": {"search": "local", "starts": 2, "replicas": 3}, "nettalk": {"epochs": 3, "test_words": 20}}
+    return entry | changes.get(entry["kind"], {})
+
+
 def test_the_other_targets_draw_from_smaller_runs(papers):
     (papers.folder / "words").write_text(made_up_corpus())
-    nettalk = "{epochs: 3, test_words: 20, sweep: {words: [30, 60], seed: [0, 1]}}"
-    few = "{max_iterations: 3, sweep: {guess_seed: [0, 1]}}"
-    plane = "eta: {num: 5}, K: [2, 3]"
-    smaller = {
-        "nettalk_sizes": nettalk,
-        "nettalk_decays": nettalk,
-        "phases": f"{{alpha: [3000], sweep: {{{plane}, gamma: {{num: 5}}}}}}",
-        "phase_boundaries": f"{{sweep: {{{plane}}}}}",
-        "joint_schedules": few,
-        "best_constants": few,
-        "plateau_lengths": "{replicas: 8, sweep: {N: [30, 100]}}",
-        "replays_finite_N": "{replicas: 8, sweep: {N: [30, 100]}}",
-        "replays_other_starts": "{sweep: {start_seed: [0, 1]}}",
-        "recycled_sets": "{N: 10, replicas: 3, sweep: {train_size: [20, 40, 80]}}",
-        "pruning_ode": "{alpha: [50]}",
-        "pruning_monte_carlo": "{alpha: [50], N: 30}",
+    (papers.folder / "resources").mkdir()
+    np.save(papers.folder / "resources/fashion.npy", np.random.default_rng(0).standard_normal((50, 784)))
+    entries = read_config([CHECKOUT / "config.yaml"], {}).entries()
+    for entry in entries.values():
+        entry.pop("corpus", None)
+    papers.configure(**{name: smaller(entry) if "target" in entry else entry for name, entry in entries.items()})
+    papers.run("studies", "nettalk", "--config", f"nettalk_corpus={papers.folder / 'words'}")
+    built_in = {
+        path.stem for path in CHECKOUT.glob("src/weightdecay/figures/*/*.py") if "def draw(" in path.read_text("utf-8")
     }
-    experiments = ", ".join(f"{name}: {changes}" for name, changes in smaller.items())
-    papers.run(
-        "studies", "nettalk", "--config", f"experiments={{{experiments}}}", f"nettalk_corpus={papers.folder / 'words'}"
-    )
-    assert {path.stem for path in (papers.results / "figures").glob("*.pdf")} - set(FIGURES) == {
-        "phase_diagram", "joint_control", "finite_size", "recycled_examples", "pruning", "krogh_hertz_fig2",
-    }  # fmt: skip
+    assert {path.stem for path in (papers.results / "figures").glob("*.pdf")} == built_in
     assert "Number of weights" in (papers.results / "claims_nettalk.md").read_text("utf-8")

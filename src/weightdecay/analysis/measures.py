@@ -12,6 +12,10 @@ def mean_and_error(values: xr.DataArray, dim: str = "replica") -> tuple[xr.DataA
     return values.mean(dim, skipna=False), values.std(dim, ddof=1, skipna=False) / np.sqrt(values.sizes[dim])
 
 
+def geometric_mean(values: xr.DataArray, dim: str) -> xr.DataArray:
+    return xr.DataArray(np.exp(xr.DataArray(np.log(values)).mean(dim, skipna=False)))
+
+
 def own_and_other(R: xr.DataArray, Q: xr.DataArray) -> xr.Dataset:
     """The paper's R, S, Q and C, for K = M, pairing each student with its nearest teacher."""
     K, pairs = R.sizes["student"], ["student", "student2"]
@@ -31,6 +35,15 @@ def _lowest_point(x: np.ndarray, y: np.ndarray) -> float:
     near = slice(middle - 1, middle + 2)
     vertex = Polynomial.fit(x[near], y[near], 2).deriv().roots()[0]
     return float(vertex if y.argmin() == middle else x[y.argmin()])
+
+
+def lowest_along(values: xr.DataArray, dim: str) -> xr.DataArray:
+    """Where the values are lowest along a logarithmic axis, between its points."""
+    logs = np.log(values[dim].values)
+    lowest: xr.DataArray = xr.apply_ufunc(
+        lambda curve: np.exp(_lowest_point(logs, curve)), values, input_core_dims=[[dim]], vectorize=True
+    )
+    return lowest
 
 
 def best_decay(errors: xr.DataArray) -> tuple[float, float]:
