@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import oracle
 import pytest
@@ -10,6 +12,7 @@ import weightdecay as wd
 from weightdecay.committee import ode
 from weightdecay.committee.gradient import FinalError
 from weightdecay.spec.control import Optimize
+from weightdecay.spec.rates import RATES
 
 FIG6_BOUNDS = {"gamma": (-0.2, 0.2), "eta": (0, 4)}
 
@@ -141,3 +144,53 @@ def test_a_local_search_stays_on_the_plateau_and_the_wide_one_reports_that_optim
 def test_a_local_search_moves_from_a_tiny_rate_and_takes_any_limit_on_its_iterations():
     result = wd.optimize(wd.Scenario(K=2, eta=1e-5), 60, controls=["eta"], search="local", max_iterations=10**18)
     assert result.eps_g[-1] < 0.013
+
+
+@pytest.mark.parametrize(
+    ("changes", "controls"),
+    [
+        ({"activation": "relu"}, ["eta", "gamma"]),
+        ({"v0": 0.5}, ["eta_v", "gamma_v"]),
+        ({"M": 1, "eta": 1, "sigma2": 0.3}, ["dropout"]),
+        ({"optimizer": "adamw", "eta": 0.1}, ["eta", "gamma"]),
+    ],
+    ids=str,
+)
+def test_no_single_change_improves_the_schedule_of_any_rate(changes, controls):
+    scenario = wd.Scenario(**{"K": 2, "eta": 0.5, "sigma2": 0.05, "start_scale": 0.1} | changes)
+    result = wd.optimize(scenario, 8, 4, controls, smoothing=0)
+    best = {name: result[f"{name}_opt"].values for name in controls}
+    assert result.status == wd.Status.SUCCESS
+    assert result.eps_g[-1] < 0.99 * result.eps_g_baseline[-1]
+    for name, interval, change in product(controls, np.eye(4), (-0.01, 0.01)):
+        moved = best | {name: np.clip(best[name] + change * interval, *RATES[name].bounds)}
+        schedules = {key: wd.Schedule.steps([0, 2, 4, 6], values) for key, values in moved.items()}
+        assert wd.integrate(scenario.replace(**schedules), [8]).eps_g >= (1 - 1e-4) * result.eps_g[-1]
+
+
+def test_the_gain_at_finite_N_is_what_simulations_from_other_starts_find():
+    scenario = wd.Scenario(K=2, eta=0.3, sigma2=0.01)
+    result = wd.optimize(scenario, 80, 4, ["eta"], N=100, starts=6, replicas=64, alpha=[40, 80])
+    fresh = scenario.replace(start="drawn", start_seed=99)
+    without, with_it = (
+        np.log(wd.simulate(fresh.replace(eta=eta), [80], N=100, seed=5, start_per_replica=True).eps_g)
+        for eta in (0.3, result.eta_opt)
+    )
+    assert result.gain > 3
+    assert result.gain.item() == pytest.approx((result.eps_g_simulated_baseline / result.eps_g_simulated)[-1].item())
+    assert result.gain.item() == pytest.approx(
+        np.exp((without - with_it).mean().item()), abs=5 * result.gain_error.item()
+    )
+    assert (result.gain_error / result.gain).item() == pytest.approx((without - with_it).std().item() / 8, rel=0.6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("controls", "alpha_end", "without", "reach"),
+    [(["gamma"], 300, 5.7e-4, 3.4e-4), (["eta", "gamma"], 250, 1.9e-3, 1.3e-4)],
+)
+def test_schedules_for_drawn_starts_help_a_finite_network(controls, alpha_end, without, reach):
+    """Each geometric mean, here and in the separate trial that the numbers are from, is good to about 8%."""
+    result = wd.optimize(wd.Scenario(K=3, M=2, eta=0.7), alpha_end, 20, controls, N=1000)
+    assert result.eps_g_simulated_baseline[-1].item() == pytest.approx(without, rel=0.3)
+    assert result.eps_g_simulated[-1] < 1.25 * reach

@@ -48,11 +48,12 @@ def _search(run: Optimize) -> list[Descent]:
             descent.calm_down()
             descent.rough_rounds(4)
 
-    # A search that is far behind cannot win, and one that ties with a better one is in the same basin.
+    # A search that is far behind cannot win, and a mean over starts has fewer surprises.
+    # One that ties with a better one is in the same basin.
     descents = _ranked(descents)
     values = [descent.value for descent in descents]
     for descent, before in zip(descents, [-np.inf, *values], strict=False):
-        if before + _TIE < descent.value < values[0] + _BEHIND:
+        if before + _TIE < descent.value < values[0] + _BEHIND / len(starts) ** 0.5:
             descent.converge()
     return _ranked(descents)
 

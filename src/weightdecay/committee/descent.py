@@ -8,8 +8,7 @@ from ..spec.rates import RATES
 from .gradient import FLOOR, FinalError
 from .objective import Objective, own_values
 
-_SETTLED = 1e-5  # a gain in ln ε_g that no longer counts
-_LONGEST_ROUND = 10**6
+_MARGIN = 1e-5  # in ln ε_g, by which a goal is passed
 _MEMORY = 100  # L-BFGS-B's usual 10 takes four times the iterations
 
 
@@ -51,7 +50,7 @@ class Descent:
         self.value = float(value) if np.isfinite(value) else np.inf
 
     def at_goal(self) -> bool:
-        return bool(np.log(self.errors[-1]) <= self.goal - _SETTLED)
+        return bool(np.log(self.errors[-1]) <= self.goal - _MARGIN)
 
     def calm_down(self) -> None:
         """Move towards more decay and less of all else while the run diverges, as there is then no gradient."""
@@ -74,7 +73,7 @@ class Descent:
 
         def stop_at_goal(intermediate_result: OptimizeResult) -> None:
             penalty = self.objective.penalty(intermediate_result.x.reshape(scales.shape) * scales)
-            if intermediate_result.fun - penalty <= self.goal - 2 * _SETTLED:
+            if intermediate_result.fun - penalty <= self.goal - 2 * _MARGIN:
                 raise StopIteration
 
         ftol = 1e-4 * final_errors[0].run.rtol
@@ -96,7 +95,8 @@ class Descent:
 
     def converge(self) -> None:
         """L-BFGS-B can stall, so only a whole fresh round that gains nothing is proof."""
-        self.rough_rounds(_LONGEST_ROUND)
-        while self._round(self.objective.fine, _LONGEST_ROUND) >= _SETTLED:
-            pass
+        settled = self.objective.settled
+        for final_errors in (self.objective.rough, self.objective.fine):
+            while self._round(final_errors, round(0.1 / settled)) >= settled:
+                pass
         self.converged = self.at_goal() or self.iterations < self.run.max_iterations

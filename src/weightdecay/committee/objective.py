@@ -39,6 +39,8 @@ class Objective:
         self.rough, self.fine = (
             [FinalError(run.replace(rtol=min(slack * run.rtol, 1e-2))) for run in runs] for slack in (600, 30)
         )
+        # The gain in ln ε_g that no longer counts. Other starts would move a mean by more than 1%.
+        self.settled = 1e-5 if len(runs) == 1 else 1e-2
         self.edges = self.fine[0].edges
         self.weights = np.array([[_roughness_weight(runs[0], name)] for name in runs[0].controls])
 

@@ -3,6 +3,7 @@
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 from ..labels import caption, settings_text
 from ..schedules import draw_steps
@@ -53,6 +54,7 @@ def draw(
     axes[2].legend(loc="lower left")
     axes[5].legend(loc="upper right")
     axes[5].set_xscale("log")
+    axes[5].xaxis.set(major_locator=LogLocator(subs=[1, 2, 5]), major_formatter="{x:g}", minor_locator=NullLocator())
     return caption(
         figure,
         f"""Optimising η(α) and γ(α) together, for {" (left) and ".join(titles)} (right). (a, b) The joint schedules.
