@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from weightdecay.provenance import imports
+from weightdecay.provenance import imports, memory
 from weightdecay.provenance.fingerprint import source_hash
 from weightdecay.sweeps.kinds import KINDS
 
@@ -144,3 +144,16 @@ for module in sys.argv[1:]:
         packages = [name for name in (module.partition(".")[0], "version") if imports.path_of(name).exists()]
         missed = set(json.loads(line)) - set(map(str, imports.closure(module, *packages)))
         assert not {path for path in missed if not path.endswith("__init__.py")}, module
+
+
+def test_a_hash_is_remembered_until_the_package_or_its_record_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "PACKAGE", tmp_path)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    answers = iter("abcd")
+    recall = memory.remembered(lambda module: next(answers))
+    assert [recall("x"), recall("x")] == ["a", "a"]
+    (record,) = (tmp_path / "cache/hashes").iterdir()
+    record.write_bytes(record.read_bytes()[:-1])
+    assert [recall("x"), recall("x"), recall("y")] == ["b", "b", "c"]
+    (tmp_path / "new.py").touch()
+    assert recall("x") == "d"

@@ -19,11 +19,11 @@ from filelock import FileLock
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
-from platformdirs import user_cache_dir
 
 from ..atomic import replacing
 from ..provenance.fingerprint import text_hash
 from ..provenance.imports import PACKAGE, closure_of
+from ..provenance.memory import cache_root, remembered
 
 _LOCK_SECONDS = 120  # a holder that takes longer has been suspended
 _COMPILES = re.compile(rb"^\s*(from|import) .*\b(numba|llvmlite|jit)\b", re.MULTILINE)
@@ -34,8 +34,13 @@ def compiled_files() -> list[Path]:
     return closure_of(path for path in PACKAGE.rglob("*.py") if _COMPILES.search(path.read_bytes()))
 
 
+@remembered
+def _compiled_text() -> str:
+    return text_hash(compiled_files())
+
+
 # Named on import, so that it stands for the code in memory even if the files are edited later.
-FOLDER = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("weightdecay"), text_hash(compiled_files()))
+FOLDER = cache_root() / _compiled_text()
 
 
 class KernelCache(NullCache):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..provenance.fingerprint import text_hash
 from ..provenance.imports import closure
+from ..provenance.memory import remembered
 from ..store.names import STORE
 from ..store.receipts import Receipt, data_receipt
 from ..sweeps.cube import Cube
@@ -22,6 +23,7 @@ def data_recipe(cube: Cube, code: str) -> str:
     return _hash(code, [point.key for point in cube.survey.points], names, variables, attrs)
 
 
+@remembered
 def product_code(*modules: str) -> str:
     return text_hash(closure(*modules))
 

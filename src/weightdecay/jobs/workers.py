@@ -3,6 +3,7 @@
 A request is a line of JSON on a worker's stdin. It answers with lines of progress, and then one with the outcome.
 """
 
+import gc
 import json
 import os
 import subprocess
@@ -92,6 +93,7 @@ class _Answers:
 
 
 def serve(module: str) -> None:
+    gc.set_threshold(100_000)  # importing makes many objects, and no garbage
     answers, tasks = _Answers(), import_module(f"weightdecay.jobs.tasks.{module}")
     for line in sys.stdin:
         function, arguments, with_progress = json.loads(line)

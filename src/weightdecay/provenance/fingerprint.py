@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from .imports import PACKAGE, closure, parsed
+from .memory import remembered
 
 _TIMING = re.compile("seconds", re.IGNORECASE)
 _ESTIMATE = re.compile("seconds|estimate|working_bytes", re.IGNORECASE)  # elsewhere, an estimate may be of an error
@@ -84,6 +85,7 @@ def source_hash(source: bytes, is_spec: bool = False) -> str:
     return hashlib.sha256(ascii([imports, body]).encode()).hexdigest()
 
 
+@remembered
 def fingerprint(*modules: str) -> str:
     """A hash of the code that the modules can run, as it is on disk now."""
     paths = (path for path in closure(*modules) if _PLUMBING.isdisjoint([path, path.parent]))

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from ..provenance.fingerprint import text_hash
-from ..provenance.imports import PACKAGE
+from ..provenance.memory import package_text
 from ..sweeps.catalog import Catalog
 from ..sweeps.config import Cluster
 from ..sweeps.keys import Keys
@@ -51,10 +50,6 @@ class Job(NamedTuple):
     def pieces(self) -> Iterator[Piece]:
         for start, stop, *replicas in self.boxes:
             yield from (Piece(point, range(*replicas)) for point in range(start, stop))
-
-
-def package_text() -> str:
-    return text_hash(sorted(PACKAGE.rglob("*.py")))
 
 
 class Plan(NamedTuple):

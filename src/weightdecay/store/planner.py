@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from ..provenance.memory import package_text
 from ..spec.nettalk import DOWNLOADED_CORPUS
 from ..spec.settings import located
 from ..sweeps.catalog import Catalog, place_of
@@ -16,7 +17,7 @@ from ..sweeps.survey import check_files_of, survey_points
 from .fill import Piece
 from .index import Holder, Index, Span
 from .names import CALL, STORE, done_file, new_call
-from .plan import Job, Plan, missing_pieces, package_text, packed
+from .plan import Job, Plan, missing_pieces, packed
 from .sizing import cost_of
 
 Cut = Callable[[Sequence[Piece], Sequence[Point]], Iterable[tuple[list[Piece], int]]]
