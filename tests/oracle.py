@@ -30,14 +30,14 @@ def eps_g(Q, R, T, xp=np):
     return mean_square(*covariance(Q, R, T, xp), xp) / 2
 
 
-def drift(Q, R, T, eta, gamma, sigma2, xp=np):
-    """Eq. (3) for erf units. `xp` is NumPy, or JAX's for the benchmarks."""
+def averages(Q, R, T, sigma2, xp=np):
+    """G and V for erf units. `xp` is NumPy, or JAX's for the benchmarks."""
     K = len(Q)
     C, s = covariance(Q, R, T, xp)
     d = 1 + xp.diagonal(C)
     determinant = d[:K, None] * d - C[:K] ** 2
     A = (2 / np.pi) * s / xp.sqrt(determinant)
-    F = A @ C - ((A * C[:K]).sum(1) / d[:K])[:, None] * C[:K]
+    G = A - ((A * C[:K]).sum(1) / d[:K])[:, None] * np.eye(K, len(C))
     i, k = np.triu_indices(K)
     on_i = (d[k, None] * C[i] - C[i, k][:, None] * C[k]) / determinant[i, k][:, None]
     on_k = (d[i, None] * C[k] - C[i, k][:, None] * C[i]) / determinant[i, k][:, None]
@@ -45,7 +45,14 @@ def drift(Q, R, T, eta, gamma, sigma2, xp=np):
     v = (2 / np.pi) / xp.sqrt(determinant[i, k]) * (sigma2 + mean_square(S, s, xp))
     pair = np.zeros((K, K), int)
     pair[i, k] = pair[k, i] = range(len(i))
-    return eta * (F[:, :K] + F[:, :K].T) + eta**2 * v[pair] - 2 * gamma * Q, eta * F[:, K:] - gamma * R
+    return G, v[pair]
+
+
+def drift(Q, R, T, eta, gamma, sigma2, xp=np):
+    """Eq. (3) for erf units."""
+    G, V = averages(Q, R, T, sigma2, xp)
+    K, F = len(Q), G @ covariance(Q, R, T, xp)[0]
+    return eta * (F[:, :K] + F[:, :K].T) + eta**2 * V - 2 * gamma * Q, eta * F[:, K:] - gamma * R
 
 
 def trajectory(Q, R, T, eta, gamma, sigma2, alpha, knots=(), rtol=1e-12, atol=1e-15, **options):

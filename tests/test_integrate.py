@@ -207,7 +207,14 @@ def test_relu_learns_perfectly_and_stays_there():
 
 
 @pytest.mark.parametrize(
-    "changes", [{"gamma": -0.5}, {"eta": 20}, {"activation": "linear", "eta": 3}, {"activation": "relu", "eta": 20}]
+    "changes",
+    [
+        {"gamma": -0.5},
+        {"eta": 20},
+        {"activation": "linear", "eta": 3},
+        {"activation": "relu", "eta": 20},
+        {"activation": "square", "eta": 0.23},
+    ],
 )
 def test_a_divergence_is_flagged_and_nan_from_there_on(changes):
     result = wd.integrate(fig1(**changes), np.r_[0, np.geomspace(1e-3, 500, 40)])

@@ -1,6 +1,6 @@
 """The same work in other libraries, written as their own users would.
 
-All is in double precision. In single precision, the factor 1 - γ/N loses 1% of γ at N = 1,000.
+Equations are solved in double precision. Networks are trained in single precision, as JAX's users do.
 """
 
 import casadi
@@ -8,6 +8,7 @@ import diffrax
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import oracle
 import torch
 from scipy.optimize import minimize
@@ -39,32 +40,84 @@ def diffrax_solver(scenario, alpha, tolerance):
     return solve
 
 
-def jax_sgd(scenario, N, steps, replicas, train_size=None):
+def diffrax_shells(scenario, alpha, tolerance, solver):
+    """ε_g(α) with a spectrum. The state has each shell's part λc of [Q, R]."""
+    (Q, R, T), K, (values, shares) = scenario.overlaps(), scenario.K, scenario.spectrum.given_shells()
+    weights, eta = (values * shares)[:, None, None], scenario.eta
+    start, values = weights * np.hstack([Q, R]), values[:, None, None]
+
+    def drift(t, y, _):
+        C = y.sum(0)
+        G, V = oracle.averages(C[:, :K], C[:, K:], T, scenario.sigma2, jnp)
+        teachers = jnp.concatenate([y[:, :, K:].mT, weights * T], axis=2)
+        pull = eta * values * (G @ jnp.concatenate([y, teachers], axis=1)) - scenario.gamma * y
+        return pull.at[:, :, :K].add(pull[:, :, :K].mT + eta**2 * weights * values * V)
+
+    def solve():
+        states = diffrax.diffeqsolve(
+            diffrax.ODETerm(drift), solver, 0.0, alpha[-1], 0.01, jnp.array(start), max_steps=10**7,
+            saveat=diffrax.SaveAt(ts=alpha), stepsize_controller=diffrax.PIDController(tolerance, tolerance / 100),
+        ).ys.sum(1)  # fmt: skip
+        return jax.vmap(lambda y: oracle.eps_g(y[:, :K], y[:, K:], T, jnp))(states)
+
+    return jax.jit(solve)
+
+
+def jax_training(scenario, N, steps, replicas, train_size=None):
     """A function that trains every replica for `steps`. Any training sets are drawn beforehand."""
-    (Q, R, T), K = scenario.overlaps(), scenario.K
-    vectors = np.linalg.cholesky(np.block([[Q, R], [R.T, T]])) @ np.eye(len(Q) + len(T), N)
-    B, keys = jnp.array(vectors[K:]), jax.random.split(jax.random.key(0), replicas)
+    (Q, R, T), K, single = scenario.overlaps(), scenario.K, jnp.float32
+    vectors = jnp.array(np.linalg.cholesky(np.block([[Q, R], [R.T, T]])) @ np.eye(len(Q) + len(T), N), single)
+    B, keys = vectors[K:], jax.random.split(jax.random.key(0), replicas)
+    betas = 1 - (scenario.momentum_rate or N) / N, 1 - scenario.adam_rate / N
+    adamw = optax.adamw(scenario.eta / N, *betas, weight_decay=scenario.gamma / scenario.eta)
 
     def g(x):
-        return jax.scipy.special.erf(x / np.sqrt(2))
+        return jax.scipy.special.erf(x / 2**0.5)
 
     def train(key, inputs, labels):
-        def step(J, key):
+        def step(carry, key):
+            J, state = carry
             if train_size:
-                index = jax.random.randint(key, (), 0, train_size)
+                index = jax.random.randint(key, (), 0, train_size, jnp.int32)
                 example, label = inputs[index], labels[index]
             else:
-                example = jax.random.normal(key, (N,))
+                example = jax.random.normal(key, (N,), single)
                 label = g(B @ example).sum()
             x = J @ example
-            delta = np.sqrt(2 / np.pi) * jnp.exp(-(x**2) / 2) * (label - g(x).sum())
-            return (1 - scenario.gamma / N) * J + scenario.eta / N * jnp.outer(delta, example), None
+            downhill = jnp.outer((2 / np.pi) ** 0.5 * jnp.exp(-(x**2) / 2) * (label - g(x).sum()), example)
+            if scenario.optimizer == "sgd":
+                return ((1 - scenario.gamma / N) * J + scenario.eta / N * downhill, state), None
+            update, state = adamw.update(-downhill, state, J)
+            return (optax.apply_updates(J, update), state), None
 
-        return jax.lax.scan(step, jnp.array(vectors[:K]), jax.random.split(key, steps))[0]
+        state = () if scenario.optimizer == "sgd" else adamw.init(vectors[:K])
+        return jax.lax.scan(step, (vectors[:K], state), jax.random.split(key, steps))[0][0]
 
-    inputs = jax.random.normal(jax.random.key(1), (replicas, train_size or 1, N))
+    inputs = jax.random.normal(jax.random.key(1), (replicas, train_size or 1, N), single)
     labels, train_all = g(inputs @ B.T).sum(-1), jax.jit(jax.vmap(train))
     return lambda: train_all(keys, inputs, labels).block_until_ready()
+
+
+def jax_chain(scenario, N, steps, replicas):
+    """The overlaps as a Markov chain, by a Cholesky factor. It takes double precision, as C is nearly singular."""
+    (Q, R, T), K = scenario.overlaps(), scenario.K
+    (start, s), kept = oracle.covariance(Q, R, T), np.r_[[1 - scenario.gamma / N] * K, np.ones(len(T))]
+
+    def step(C, draws):
+        z, outside = draws
+        u = jnp.linalg.cholesky(C + 1e-14 * np.eye(len(C))) @ z
+        miss = s @ jax.scipy.special.erf(u / 2**0.5)
+        push = scenario.eta / N * (s < 0) * (2 / np.pi) ** 0.5 * jnp.exp(-(u**2) / 2) * miss
+        cross = jnp.outer(push, kept * u)
+        return np.outer(kept, kept) * C + cross + cross.T + jnp.outer(push, push) * (z @ z + outside), None
+
+    def train(key):
+        first, second = jax.random.split(key)
+        draws = jax.random.normal(first, (steps, len(start))), jax.random.chisquare(second, N - len(start), (steps,))
+        return jax.lax.scan(step, jnp.array(start), draws)[0]
+
+    train_all, keys = jax.jit(jax.vmap(train)), jax.random.split(jax.random.key(0), replicas)
+    return lambda: train_all(keys).block_until_ready()
 
 
 def _runge_kutta(drift, y, h):

@@ -3,6 +3,7 @@
 from functools import partial
 
 import baselines
+import diffrax
 import jax
 import numpy as np
 import oracle
@@ -39,7 +40,7 @@ def trajectory(work, scenario, alpha_end, with_scipy=False):
     reference = wd.integrate(scenario, alpha, rtol=1e-12).eps_g.values
     assert accurate(wd.integrate(scenario, alpha).eps_g.values, reference)
 
-    def diffrax(tolerance):
+    def by_diffrax(tolerance):
         solve = jax.jit(baselines.diffrax_solver(scenario, alpha, tolerance))
         return lambda: solve(scenario.eta, 0.0 if callable(scenario.gamma) else scenario.gamma).block_until_ready()
 
@@ -47,7 +48,7 @@ def trajectory(work, scenario, alpha_end, with_scipy=False):
         rates = scenario.eta, scenario.gamma, scenario.sigma2
         return partial(oracle.trajectory, *scenario.overlaps(), *rates, alpha, rtol=tolerance, atol=tolerance / 100)
 
-    others = {"diffrax": loosest(diffrax, reference)} | ({"SciPy": loosest(scipy, reference)} if with_scipy else {})
+    others = {"diffrax": loosest(by_diffrax, reference)} | ({"SciPy": loosest(scipy, reference)} if with_scipy else {})
     report(work, partial(wd.integrate, scenario, alpha), others)
 
 
@@ -77,7 +78,7 @@ def sweep(rng):
     reference = wd.run(experiment | {"rtol": 1e-12}, progress=False).eps_g.values.reshape(1000, -1)
     assert accurate(ours().eps_g.values.reshape(1000, -1), reference)
 
-    def diffrax(tolerance):
+    def by_diffrax(tolerance):
         # A batch takes as many steps as its slowest member, so each η gets a batch of its own.
         solve = jax.jit(jax.vmap(baselines.diffrax_solver(fig1(), alpha, tolerance), (None, 0)))
         return lambda: np.vstack([solve(eta, gammas) for eta in etas])
@@ -87,29 +88,62 @@ def sweep(rng):
         for n, tolerance in enumerate(TOLERANCES)
         if accurate(np.asarray(jax.jit(baselines.diffrax_solver(fig1(), alpha, tolerance))(1.0, 0.0)), reference[-25])
     )
-    function = next(function for function in map(diffrax, TOLERANCES[enough:]) if accurate(function(), reference))
+    function = next(function for function in map(by_diffrax, TOLERANCES[enough:]) if accurate(function(), reference))
     report("sweep of 1,000 trajectories", ours, {"vmapped diffrax": function}, rounds=1)
+
+
+def shells(rng):
+    scenario = wd.Scenario(K=3, eta=0.2, gamma=1e-4, spectrum={"exponent": 1.5, "decades": 4, "shells": 100})
+    alpha = np.linspace(0, 10_000, 201)
+    reference = wd.integrate(scenario, alpha, rtol=1e-11)
+    assert reference.escape_alpha < alpha[-1]
+    assert accurate(wd.integrate(scenario, alpha).eps_g.values, reference.eps_g.values)
+
+    def with_solver(solver, tolerance):
+        solve = baselines.diffrax_shells(scenario, alpha, tolerance, solver)
+        return lambda: solve().block_until_ready()
+
+    others = {
+        f"diffrax ({type(solver).__name__})": loosest(partial(with_solver, solver), reference.eps_g.values)
+        for solver in (diffrax.Tsit5(), diffrax.Dopri5(), diffrax.Bosh3())
+    }
+    report("K = M = 3, 100 shells, to α = 10,000", partial(wd.integrate, scenario, alpha), others, rounds=1)
+    more = scenario.replace(spectrum=scenario.spectrum.replace(shells=1000))
+    report(
+        "the same with 1,000 shells",
+        partial(wd.integrate, more, alpha),
+        {"itself with 100": partial(wd.integrate, scenario, alpha)},
+        rounds=1,
+    )
 
 
 def simulations(rng):
     scenario = fig1(gamma=0.005)
+    adamw = scenario.replace(optimizer="adamw", eta=0.05, momentum_rate=100)
     for work, N, replicas, options in (
         ("overlap chain", 1000, 64, {}),
         ("literal SGD", 1000, 64, {"method": "weights"}),
         ("literal SGD", 10_000, 16, {"method": "weights"}),
+        ("literal AdamW", 1000, 64, {"method": "weights"}),
         ("recycled examples", 1000, 16, {"method": "weights", "train_size": 4000}),
         ("recycled examples", 10_000, 8, {"method": "weights", "train_size": 2000}),
     ):
         # Only our time includes drawing the set and the training error, so our run is many passes long.
-        steps, our_steps = 2 * 10**8 // (N * replicas), 30_000 if not options else 25 * options.get("train_size", 80)
-        mine, theirs = best_of(
-            partial(wd.simulate, scenario, [our_steps / N], N=N, replicas=replicas, **options),
-            baselines.jax_sgd(scenario, N, steps, replicas, options.get("train_size")),
+        steps, our_steps = 10**8 // (N * replicas), 30_000 if not options else 25 * options.get("train_size", 80)
+        own = adamw if "AdamW" in work else scenario
+        others = {
+            "SGD in JAX" if not options else "JAX": baselines.jax_training(
+                own, N, steps, replicas, options.get("train_size")
+            )
+        }
+        others |= {} if options else {"the chain in JAX": baselines.jax_chain(own, N, steps, replicas)}
+        mine, *theirs = best_of(
+            partial(wd.simulate, own, [our_steps / N], N=N, replicas=replicas, **options), *others.values(), rounds=2
         )
-        mine, theirs = mine / our_steps / replicas, theirs / steps / replicas
-        print_row(
-            f"{work}, N = {N:,}, a step", duration(mine), "vmapped JAX", duration(theirs), f"{theirs / mine:.1f}x"
-        )
+        mine /= our_steps * replicas
+        for rank, (name, taken) in enumerate(zip(others, np.divide(theirs, steps * replicas), strict=True)):
+            cells = ("", "") if rank else (f"{work}, N = {N:,}, a step", duration(mine))
+            print_row(*cells, name, duration(taken), f"{taken / mine:.1f}x")
     large, small = (partial(wd.simulate, scenario, [1e6 / N], N=N, replicas=8) for N in (10**6, 1000))
     report("overlap chain, N = 1,000,000, a step", large, {"itself at N = 1,000": small}, per=8e6)
 
@@ -192,7 +226,7 @@ def two_cores(rng):
         report(f"{work}, on two cores", on_two, {"itself on one": function})
 
 
-PARTS = [trajectories, sweep, simulations, schedules, perceptron, nettalk, two_cores]
+PARTS = [trajectories, sweep, shells, simulations, schedules, perceptron, nettalk, two_cores]
 
 
 def main(seed, only):

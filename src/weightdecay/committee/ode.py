@@ -60,7 +60,7 @@ class Integrator:
             states=buffers[STAGES:], drifts=buffers[:STAGES], weights=np.zeros(STAGES),
             mode=np.ones((2, self.motion.system.rows)), progress=np.zeros(1, runge_kutta.PROGRESS),
             R=aligned_empty(run.K + 1, M, WIDTH), dual=_dual(self.motion.T.tobytes(), self.motion.teachers.tobytes()),
-            forecast=_forecast(fields, wanted=run.K >= _WIDE and not for_tapes),
+            forecast=_forecast(fields, wanted=(run.K >= _WIDE or self.motion.networks.dear_noise) and not for_tapes),
         )  # fmt: skip
         # The shells' errors can all add up in C.
         self.rtol = run.rtol * self.motion.networks.student.traits.tolerance / len(self.motion.shells.values) ** 0.5

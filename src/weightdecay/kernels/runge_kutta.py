@@ -232,6 +232,8 @@ def _advance(
                 now.escape_alpha = 0.0
             fresh = False
         stop, step = min(rates.edges[now.segment + 1], times[-1]), min(now.step, now.stable_step)
+        if not step > 1e-15 * now.alpha + 1e-200:  # a blow-up in a finite time
+            return DIVERGED
         reached = stop if now.alpha + 1.01 * step >= stop else now.alpha + step
         step = reached - now.alpha
 
@@ -247,8 +249,6 @@ def _advance(
         error += pace**5
         if not error <= 1.0:
             now.step = step * (max(0.85 * error**-0.2, 0.1) if error < np.inf else 0.1)
-            if not now.alpha + now.step > now.alpha + 1e-200:
-                return DIVERGED
             continue
 
         failure = _failure(system, now)

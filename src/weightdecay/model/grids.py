@@ -54,7 +54,7 @@ def _wedge() -> np.ndarray:
 @cache
 def outer_grids() -> tuple[np.ndarray, np.ndarray]:
     """`Quadrature`'s grids and grid_starts."""
-    spacings = 2 * pi / (2 * np.sqrt(LEVELS) + 5)
+    spacings = 2 * pi / (2 * np.sqrt(LEVELS) + 3.5)
     grids = [*(_even_grid(step / 3, 1) for step in spacings), *(_even_grid(step, 2) for step in spacings), _wedge()]
     grids = [np.pad(grid, [(0, 0), (0, padded(grid.shape[1]) - grid.shape[1])]) for grid in grids]
     return np.ascontiguousarray(np.hstack(grids)), np.cumsum([0, *(grid.shape[1] for grid in grids)])

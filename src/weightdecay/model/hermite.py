@@ -28,29 +28,34 @@ def normal_law(t: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def add_bump(out: Array, t: Lanes, height: Lanes, sigma: float, width: float, order: int) -> None:
-    """Add the coefficients, from `order` on, of a function whose derivative of that order is a Gaussian.
+def add_bump(
+    out: Array, t: Lanes, density: Lanes, sigma: float, width: float, shares: tuple[float, float, float]
+) -> None:
+    """Add the coefficients of a Gaussian bump, its integral and its double integral, each times its share.
 
-    Averaged over z, that derivative is `height` at the mean, which is t times `width` from its peak.
+    Averaged over z, the bump is `density`/`width` at the mean, which is t times `width` from its peak. The
+    coefficients that the constants of integration decide are left out.
     """
     ratio = sigma / width
-    slope, term, before = -ratio * t, height, splat(0.0)
-    for _ in range(order):
-        term *= sigma
-    for n in range(len(out) - order):
-        factor = (_PER_ROOT[n + 1] if order > 0 else 1.0) * (_PER_ROOT[n + 2] if order > 1 else 1.0)
-        add_to(out, n + order, factor * term)
-        term, before = (_PER_ROOT[n + 1] * slope) * term - (ratio * ratio * ROOTS[n] * _PER_ROOT[n + 1]) * before, term
+    slope, term, before, earlier = -ratio * t, density * (1 / width), splat(0.0), splat(0.0)
+    for m in range(len(out)):
+        once, twice = (
+            shares[1] * sigma * _PER_ROOT[m],
+            shares[2] * sigma * sigma * _PER_ROOT[m] * _PER_ROOT[max(m - 1, 0)],
+        )
+        add_to(out, m, shares[0] * term + once * before + twice * earlier)
+        following = (_PER_ROOT[m + 1] * slope) * term - (ratio * ratio * ROOTS[m] * _PER_ROOT[m + 1]) * before
+        term, before, earlier = following, term, before
 
 
 @inline
-def add_ramp(out: Array, mean: Lanes, sigma: float, width: float) -> tuple[Lanes, Lanes]:
-    """Add the coefficients of a ramp that, averaged over z, is max(x, 0) blurred by `width`. Returns Φ and φ."""
+def add_ramp(out: Array, mean: Lanes, sigma: float, width: float, bump: float) -> tuple[Lanes, Lanes]:
+    """Add those of what, averaged over z, is max(x, 0) blurred by `width`, plus a share of its bend. Returns Φ and φ."""
     t = mean * (1 / width)
     above, density = normal_law(t)
     add_to(out, 0, mean * above + width * density)
     add_to(out, 1, sigma * above)
-    add_bump(out, t, density * (1 / width), sigma, width, 2)
+    add_bump(out, t, density, sigma, width, (bump, 0.0, 1.0))
     return above, density
 
 

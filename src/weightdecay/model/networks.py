@@ -141,6 +141,7 @@ class Networks:
         self.fill_noise = quadrature.fill_noise if self.mixed else hook(self.student.g, "fill_noise")
         on_grids = (noise and self.fill_noise is quadrature.fill_noise) or output_noise
         self.student_by_series = on_grids or self.student.g is tabulated
+        self.dear_noise = self.fill_noise is quadrature.fill_noise or self.student.traits.dear_noise
         self.by_series = self.student_by_series or self.mixed
 
     def reach(self, index: int) -> float:

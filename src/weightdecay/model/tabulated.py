@@ -4,11 +4,11 @@ import numpy as np
 
 from ..compiled.jit import inline, kernel
 from ..compiled.lanes import Array, Lanes, add_to, as_bits, floor, gather, load, maximum, minimum, splat, store, where
-from .activations import Traits
+from .activations import APPROXIMATE, Traits
 from .fields import Fields
 from .hermite import BLUR
 
-TRAITS = Traits()
+TRAITS = Traits(tolerance=APPROXIMATE / 5)
 _REACH, _PER_UNIT = 64, 64  # the table covers ±_REACH, with _PER_UNIT pieces in each unit
 _PIECES = 2 * _REACH * _PER_UNIT
 _STRIDE, _ARMS = 8, 4  # of the stencil that takes the blur out, in samples

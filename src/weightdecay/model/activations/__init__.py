@@ -29,6 +29,8 @@ class Traits(NamedTuple):
     divergence_limit: float = 1e8
     # Of `rtol`. Units that do not saturate shed their error in a few long steps, whose own errors add up.
     tolerance: float = 0.2
+    dear_noise: bool = False  # V costs far more than the other averages, even in a small network
 
 
+APPROXIMATE = 20.0  # the tolerance where ε_g is promised only to 1e-4
 SATURATING = Traits(divergence_limit=1e3, tolerance=1.0)

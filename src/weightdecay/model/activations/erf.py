@@ -29,7 +29,7 @@ def add_step(out: Array, mean: Lanes, sigma: float, softness: float, height: flo
     t = mean * (1 / width)
     above, density = normal_law(t)
     add_to(out, 0, height * (2.0 * above - 1.0))
-    add_bump(out, t, density * (2 * height / width), sigma, width, 1)
+    add_bump(out, t, density, sigma, width, (0.0, 2 * height, 0.0))
 
 
 @inline

@@ -7,7 +7,10 @@ import numpy as np
 from ...compiled.elementary import asin
 from ...compiled.jit import inline
 from ...compiled.lanes import Array, Lanes, sqrt
-from ..hermite import BLUR, add_bump, add_ramp, normal_law
+from ..hermite import BLUR, add_ramp, normal_law
+from . import APPROXIMATE, Traits
+
+TRAITS = Traits(tolerance=APPROXIMATE / 5)
 
 
 @inline
@@ -18,9 +21,7 @@ def response(x: Lanes) -> tuple[Lanes, Lanes]:
 
 @inline
 def expand(mean: Lanes, sigma: float, out: Array) -> None:
-    width = np.sqrt(1.0 + sigma * sigma - BLUR)
-    density = add_ramp(out, mean, sigma, width)[1]
-    add_bump(out, mean * (1 / width), density * (-1 / width), sigma, width, 0)
+    add_ramp(out, mean, sigma, np.sqrt(1.0 + sigma * sigma - BLUR), -1.0)
 
 
 @inline

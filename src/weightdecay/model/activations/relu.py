@@ -35,7 +35,7 @@ def response(x: Lanes) -> tuple[Lanes, Lanes]:
 
 @inline
 def expand(mean: Lanes, sigma: float, out: Array) -> None:
-    above, density = add_ramp(out, mean, sigma, sigma)
+    above, density = add_ramp(out, mean, sigma, sigma, 0.0)
     # The series is slow, so its last term carries all that is left of the mean square.
     left = (mean * mean + sigma * sigma) * above + sigma * mean * density
     for m in range(len(out) - 1):

@@ -8,9 +8,9 @@ from ...compiled.elementary import asin, exp
 from ...compiled.jit import inline
 from ...compiled.lanes import Array, Bits, Lanes, copysign, fabs, load, splat, sqrt, store
 from ..fields import SQUARE, WEIGHT, Fields
-from . import SATURATING, erf
+from . import APPROXIMATE, SATURATING, erf
 
-TRAITS = SATURATING
+TRAITS = SATURATING._replace(tolerance=APPROXIMATE, dear_noise=True)
 # Σ HEIGHTS erf(x/√(2 SOFTNESSES)), fitted by least squares on (0, 12), is within 1.5e-6 of tanh.
 HEIGHTS = np.array([0.04641944149285, 0.29994104429913, 0.42738671997206, 0.20355298195665, 0.02269981227931])
 SOFTNESSES = np.array([0.20018934856443, 0.39100818819670, 0.76069162825797, 1.49187067255621, 2.95548898471883])
