@@ -50,7 +50,7 @@ def add_bump(
 
 @inline
 def add_ramp(out: Array, mean: Lanes, sigma: float, width: float, bump: float) -> tuple[Lanes, Lanes]:
-    """Add those of what, averaged over z, is max(x, 0) blurred by `width`, plus a share of its bend. Returns Φ and φ."""
+    """Add those of what z averages to max(x, 0) blurred by `width`, plus a share of its bend. Returns Φ and φ."""
     t = mean * (1 / width)
     above, density = normal_law(t)
     add_to(out, 0, mean * above + width * density)
