@@ -339,8 +339,6 @@ experiments:
 
   # ---- snakemake phase_diagram: what becomes of the student, across η and γ ----
 
-  # ---- The phase diagram ----
-
   phases:
     kind: ode
     target: phase_diagram
@@ -371,7 +369,7 @@ experiments:
     sweep:
       gamma: [0.005, 0.007, 0.009]
 
-  # ---- Bifurcations ----
+  # ---- snakemake bifurcation: where the plateau and the specialized state coexist ----
 
   bifurcation_branches:
     kind: branch
@@ -409,7 +407,7 @@ experiments:
       start: [near_teacher, random]
       gamma: {start: 0.0055, stop: 0.0085, num: 31}
 
-  # ---- Joint control of η and γ ----
+  # ---- snakemake joint_control: η(α) and γ(α) together ----
 
   best_constants:
     kind: optimize
@@ -450,14 +448,14 @@ experiments:
     bounds: {gamma: [-0.2, 0.2]}
     sweep: {<<: *joint_starts, alpha_end: [150, 200, 300, 600, 1200, 3000]}
 
-  # ---- Finite N ----
+  # ---- snakemake finite_size: plateaus and schedules at finite N ----
 
   plateau_lengths: # no asymmetry at the start, so fluctuations alone end the plateau
     kind: monte_carlo
     target: finite_size
     <<: *fig1
     R0: [[0, 0, 0], [0, 0, 0], [0, 0, 0]]
-    replicas: 64
+    replicas: 48
     keep: [escape_alpha]
     points:
       - {gamma: 0, alpha: [1300]}
@@ -478,7 +476,7 @@ experiments:
       - {K: 2, sigma2: 0.01, alpha: [300], eta: {from: fig6_eta}, gamma: 0}
       - {K: 2, sigma2: 0.01, alpha: [300], eta: {from: fig6_eta}, gamma: {from: fig6_control}}
     sweep:
-      N: [100, 1000, 10000, 30000]
+      N: [100, 1000, 10000]
 
   replays_other_starts:
     kind: ode
@@ -489,7 +487,7 @@ experiments:
       start_scale: {start: 1e-8, stop: 0.1, num: 15, log: true}
       start_seed: {stop: 31, num: 32}
 
-  finite_schedules: &finite_schedules # made for starts drawn at N, and replayed from fresh ones
+  finite_schedules: # made for starts drawn at N, and replayed from fresh ones
     kind: optimize
     target: finite_size
     K: 3
@@ -497,20 +495,54 @@ experiments:
     eta: 0.7
     alpha_end: 250
     intervals: 20
+    replicas: 96
     keep: [gain, gain_error, eps_g_simulated, eps_g_simulated_baseline]
     sweep:
       controls: [[gamma], [eta], [eta, gamma]]
       N: [100, 300, 1000, 3000, 10000]
 
-  finite_windows:
-    <<: *finite_schedules
-    target: none
-    N: 1000
-    sweep:
-      controls: [[gamma], [eta, gamma]]
-      alpha_end: [150, 300, 600]
+  # ---- snakemake dropout: decay against dropout ----
 
-  # ---- Recycled examples ----
+  dropout_example:
+    kind: optimize
+    target: dropout
+    K: 2
+    M: 1
+    eta: 1
+    sigma2: 0.3
+    start: drawn
+    N: 1000
+    starts: 8
+    replicas: 64
+    alpha_end: 10
+    intervals: 50
+    bounds: {gamma: [0, 1]}
+    sweep:
+      controls: [[gamma], [dropout], [dropout, gamma]]
+
+  dropout_schedules: &dropout_schedules
+    kind: optimize
+    target: dropout
+    start: drawn
+    start_N: 1000
+    intervals: 50
+    bounds: {gamma: [0, 1]}
+    alpha: &dropout_windows [3, 10, 30, 100, 300]
+    keep: [eps_g, eps_g_baseline]
+    points:
+      - {K: 2, M: 1, eta: 1, sigma2: 0.3}
+      - {K: 3, M: 2, eta: 0.5, sigma2: 0.1}
+    sweep: &dropout_axes
+      controls: [[gamma], [dropout], [dropout, gamma], [eta]]
+      alpha_end: *dropout_windows
+      start_seed: [0, 1, 2]
+
+  dropout_constants:
+    <<: *dropout_schedules
+    intervals: 1
+    sweep: {<<: *dropout_axes, controls: [[gamma], [dropout], [dropout, gamma]]}
+
+  # ---- snakemake recycled_examples: a fixed training set ----
 
   recycled_sets:
     kind: monte_carlo

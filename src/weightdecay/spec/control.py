@@ -163,4 +163,4 @@ class Optimize(Averaged):
 
     def working_bytes(self) -> float:
         steps = 3 * (self.estimated_steps(self.estimated_eta(), self.alpha_end) + self.intervals)
-        return 48 * steps * (self.K + 1) * (self.K + self.teachers + 7)  # every stage is kept for the adjoint
+        return 48 * steps * self.estimated_entries()  # every stage is kept for the adjoint
