@@ -6,6 +6,8 @@ import pytest
 from cases import BASE, worst_deviation
 
 import weightdecay as wd
+from weightdecay.committee import stepper
+from weightdecay.kernels import rosenbrock
 from weightdecay.spec.spectrum import Spectrum
 
 N = 120
@@ -33,6 +35,43 @@ def test_one_shell_is_white_inputs_on_another_scale():
 def test_equal_shells_are_white_inputs_however_many():
     many = wd.integrate(BASE.replace(spectrum={"values": [1] * 1000}), [3, 30])
     np.testing.assert_allclose(many.eps_g, wd.integrate(BASE, [3, 30]).eps_g, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"start_scale": 1e-6, "gamma": 1e-3},
+        {"gamma": wd.Schedule.lines([0, 900, 901], [0.004, 0, 0.002]), "eta_v": 0.05, "sigma2": 0.05},
+        {"optimizer": "adamw", "eta": 0.02, "momentum_rate": 3, "teacher_drift": 1e-4, "dropout": 0.01},
+    ],
+    ids=str,
+)
+def test_implicit_steps_change_nothing(changes, monkeypatch):
+    scenario = wd.Scenario(**{"K": 2, "eta": 0.2, "spectrum": {"exponent": 1, "decades": 3, "shells": 12}} | changes)
+    quick = wd.integrate(scenario, np.linspace(0, 3000, 61))
+    monkeypatch.setattr(stepper, "_WIDE_SPECTRUM", np.inf)
+    explicit = wd.integrate(scenario, quick.alpha, rtol=1e-10)
+    assert not quick.eps_g.equals(wd.integrate(scenario, quick.alpha).eps_g)  # so they were taken
+    np.testing.assert_allclose(quick.eps_g, explicit.eps_g, rtol=1e-6)
+    np.testing.assert_allclose(quick.escape_alpha, explicit.escape_alpha, rtol=1e-6)
+
+
+def test_the_implicit_method_has_order_four():
+    def error(steps):
+        y, h = 1.0, 1 / steps  # y' = -2ty², so that y = 1/(1 + t²)
+        for t in np.arange(steps) * h:
+            k = np.zeros(6)
+            for stage, node in enumerate(rosenbrock.NODES):
+                source = (
+                    -2 * (t + node * h) * (y + rosenbrock.STATES[stage] @ k) ** 2 + rosenbrock.SOURCES[stage] @ k / h
+                )
+                k[stage] = (source - 2 * y * y * h * rosenbrock.IN_TIME[stage]) / (
+                    1 / (rosenbrock.GAMMA * h) + 4 * t * y
+                )
+            y += rosenbrock.STATES[-1] @ k
+        return abs(y - 0.5)
+
+    assert np.log2(error(64) / error(128)) == pytest.approx(4, abs=0.2)
 
 
 @pytest.mark.parametrize("exponent", [0.5, 1, 2])

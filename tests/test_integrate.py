@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.linalg import expm
 
 import weightdecay as wd
-from weightdecay.committee import ode
+from weightdecay.committee import ode, stepper
 from weightdecay.kernels.runge_kutta import _ERROR, NODES, TABLEAU
 
 
@@ -92,7 +92,7 @@ def test_a_student_that_finds_minus_its_teacher_has_escaped():
 def test_a_forecast_of_the_noise_changes_nothing(monkeypatch):
     scenario, alpha = wd.Scenario(K=6, M=5, eta=0.4, gamma=5e-4, sigma2=0.01, start_scale=1e-4), np.arange(0, 6001, 100)
     quick = wd.integrate(scenario, alpha)
-    monkeypatch.setattr(ode, "_WIDE", 7)
+    monkeypatch.setattr(stepper, "_WIDE", 7)
     plain = wd.integrate(scenario, alpha, rtol=1e-11)
     assert plain.escape_alpha < 5000
     np.testing.assert_allclose(quick.eps_g, plain.eps_g, rtol=1e-6)

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 import oracle
 from cases import FIG5, FIG6, fig1, made_up_corpus
+from dropout import optimal_dropout
 from timing import best_of, duration, on_cores, print_header, print_row, seconds
 
 import weightdecay as wd
@@ -30,9 +31,9 @@ def accurate(eps_g, reference):
     return bool((np.abs(eps_g - reference) <= np.maximum(1e-6 * reference, 1e-12)).all())
 
 
-def loosest(make, reference):
+def loosest(make, reference, first=0):
     """The function from `make(tolerance)` with the loosest tolerance that is as accurate as we promise."""
-    return next(function for function in map(make, TOLERANCES) if accurate(np.asarray(function()), reference))
+    return next(function for function in map(make, TOLERANCES[first:]) if accurate(np.asarray(function()), reference))
 
 
 def trajectory(work, scenario, alpha_end, with_scipy=False):
@@ -104,8 +105,8 @@ def shells(rng):
         return lambda: solve().block_until_ready()
 
     others = {
-        f"diffrax ({type(solver).__name__})": loosest(partial(with_solver, solver), reference.eps_g.values)
-        for solver in (diffrax.Tsit5(), diffrax.Dopri5(), diffrax.Bosh3())
+        f"diffrax ({type(solver).__name__})": loosest(partial(with_solver, solver), reference.eps_g.values, 2)
+        for solver in (diffrax.Tsit5(), diffrax.Bosh3())
     }
     report("K = M = 3, 100 shells, to α = 10,000", partial(wd.integrate, scenario, alpha), others, rounds=1)
     more = scenario.replace(spectrum=scenario.spectrum.replace(shells=1000))
@@ -169,7 +170,7 @@ def schedule(work, scenario, alpha_end, bounds, target):
             if iterations := iterations_needed(objective):
                 others[name] = partial(baselines.search, objective, scenario, 30, bounds, iterations)
                 break
-    ours = partial(wd.optimize, scenario, alpha_end, 30, list(bounds), bounds, eps_g_target=target)
+    ours = partial(wd.optimize, scenario, alpha_end, 30, list(bounds), bounds, eps_g_target=target, search="local")
     assert ours().eps_g[-1] <= target
     report(work, ours, others, rounds=2)
 
@@ -226,7 +227,7 @@ def two_cores(rng):
         report(f"{work}, on two cores", on_two, {"itself on one": function})
 
 
-PARTS = [trajectories, sweep, shells, simulations, schedules, perceptron, nettalk, two_cores]
+PARTS = [trajectories, sweep, shells, simulations, schedules, optimal_dropout, perceptron, nettalk, two_cores]
 
 
 def main(seed, only):

@@ -1,27 +1,22 @@
 """Integration of Eq. (3)."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled.hooks import address
-from ..compiled.lanes import WIDTH, aligned_empty, aligned_zeros
+from ..compiled.lanes import aligned_empty
 from ..kernels import runge_kutta
-from ..kernels.forecast import POINTS, Forecast, predict, remember
 from ..kernels.gaps import Watch
-from ..kernels.runge_kutta import STAGES, Stepper, Tape
-from ..model.escape import dual_of
-from ..model.fields import Fields
+from ..kernels.runge_kutta import STAGES, Tape
 from ..model.layout import rates_of
 from ..model.motion import Motion
 from ..model.system import Rates
 from ..parallel import checkpoint
 from ..spec.dynamics import Averaged
 from ..spec.run import Result, Status
+from .stepper import stepper_for
 from .symmetry import Carrier, first_watch, no_watch
 
-_WIDE = 5  # students, from which a forecast of V pays
 _TAPE_BYTES = 1_000_000
 _LARGEST_JACOBIAN = 2000  # its eigenvalues take a second or two, which Ctrl-C cannot cut short
 _AGREEMENT = 1e-3  # between two runs that differ by rounding errors
@@ -35,33 +30,12 @@ class Path(NamedTuple):
     status: Status
 
 
-@lru_cache(maxsize=16)
-def _dual(T: bytes, weights: bytes) -> np.ndarray:
-    teachers = np.frombuffer(weights)
-    return dual_of(np.frombuffer(T).reshape(len(teachers), -1), teachers)
-
-
-def _forecast(fields: Fields, wanted: bool) -> Forecast:
-    block = aligned_empty((POINTS + 1) * wanted + 1, *fields.V.shape)
-    room = Forecast(0, 0, np.zeros(POINTS), block[1:], block[0])
-    if not wanted:
-        return room
-    return room._replace(predict=address(predict, fields, room, 0.0), remember=address(remember, fields, room, 0.0))
-
-
 class Integrator:
     """The buffers for one scenario, which can be integrated many times under different rates."""
 
     def __init__(self, run: Averaged, for_tapes: bool = False) -> None:
         self.run, self.motion = run, Motion(run)
-        buffers, M = aligned_zeros(2 * STAGES + 1, len(self.motion.start)), len(self.motion.T)
-        fields = self.motion.system.fields
-        self.stepper = Stepper(
-            states=buffers[STAGES:], drifts=buffers[:STAGES], weights=np.zeros(STAGES),
-            mode=np.ones((2, self.motion.system.rows)), progress=np.zeros(1, runge_kutta.PROGRESS),
-            R=aligned_empty(run.K + 1, M, WIDTH), dual=_dual(self.motion.T.tobytes(), self.motion.teachers.tobytes()),
-            forecast=_forecast(fields, wanted=(run.K >= _WIDE or self.motion.networks.dear_noise) and not for_tapes),
-        )  # fmt: skip
+        self.stepper = stepper_for(self.motion, plain=for_tapes)
         # The shells' errors can all add up in C.
         self.rtol = run.rtol * self.motion.networks.student.traits.tolerance / len(self.motion.shells.values) ** 0.5
 
@@ -103,7 +77,7 @@ class Integrator:
         motion, stepper, state = self.motion, self.stepper, self.stepper.states[0]
         quiet_from = self._may_rest_from(rates, times[-1]) if tapes is None else np.inf
         limits = self.rtol, self.run.escape_gap, motion.divergence_limit, motion.networks.reach(0)
-        stepper.progress[0] = (*limits, quiet_from, 0.0, 0.0, 0.01, np.nan, 0.0, 0.0, 0.0, 0.0, 0, 0, 0, 0, 0)
+        stepper.progress[0] = (*limits, quiet_from, 0.0, 0.0, 0.01, np.nan, 0.0, 0.0, 0.0, 0.0, 0.0, 0, 0, 0, 0, 0, 0)
         state[:], stepper.mode[:] = motion.start, 1.0
         if carrier:
             carrier.react(state)

@@ -66,15 +66,27 @@ def measure_at(system: System, state: Array, out: Array) -> None:
 
 
 @inline
-def largest_change(watch: Watch, K: int) -> float:
-    """Of any small length or distance over the step, relative to the sum of its two values."""
+def largest_change(watch: Watch, K: int, with_swaps: bool) -> float:
+    """Of any small gap over the step, relative to the sum of its two values."""
     change = 0.0
-    for i in range(K):
-        for k in range(i + 1):
+    for i in range(watch.gaps.shape[1] if with_swaps else K):
+        for k in range(watch.gaps.shape[1] if with_swaps else i + 1):
             before, after = watch.gaps[0, i, k], watch.gaps[1, i, k]
             if (1e-280 if i == k else 1e-12) < before < _SMALL:
                 change = max(change, abs(after - before) / (abs(after) + before))
     return change
+
+
+@inline
+def are_open(watch: Watch) -> bool:
+    """Whether the gaps are watched, and none has yet been close."""
+    watched = False
+    for a in range(watch.gaps.shape[1]):
+        for b in range(watch.gaps.shape[2]):
+            if watch.bounds[HIGH, a, b] < np.inf:
+                return False
+            watched |= watch.bounds[CLOSE, a, b] > 0.0
+    return watched or watch.gaps.shape[1] == 2
 
 
 @subroutine

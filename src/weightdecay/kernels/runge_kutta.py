@@ -3,7 +3,8 @@
 Stability, not accuracy, limits most steps here, and this pair's region is 1.7 times as long as
 that of their usual one.
 
-The method is explicit on purpose: implicit ones damp the tiny asymmetry that ends a plateau.
+The method is explicit on purpose: implicit ones damp the tiny asymmetry that ends a plateau. Only
+a wide spectrum gets the implicit steps of `rosenbrock`, and only while no asymmetry is tiny.
 Steps also stay inside the stability region. At its edge, noise grows to the tolerance, and would
 swamp that asymmetry and spoil the adjoint.
 """
@@ -22,6 +23,8 @@ from ..model.system import Rates, System, begin_drift, end_drift, fastest_rate, 
 from . import gaps
 from .forecast import POINTS, Forecast
 from .gaps import Watch
+from .rosenbrock import DENSE as _IMPLICIT_DENSE
+from .rosenbrock import Stiff
 
 STAGES = 7
 NODES = np.array([0, 2 / 9, 1 / 3, 5 / 9, 2 / 3, 1, 1])
@@ -38,13 +41,18 @@ TABLEAU = np.array(
 )
 _ERROR = np.array([11 / 1250, 0, -33 / 500, 891 / 5000, -33 / 250, -9 / 1000, 1 / 50])
 # Lifts Hermite's cubic to order 4. The last entry is free, and 2 is near the least error.
-_DENSE = np.array([-259 / 200, 0, 93 / 20, -1377 / 400, -33 / 40, -87 / 80, 2])
+_LIFT = np.array([-259 / 200, 0, 93 / 20, -1377 / 400, -33 / 40, -87 / 80, 2])
+_FIRST, _LAST = np.eye(STAGES)[[0, -1]]
+# At the fraction θ of a step, the stages' weights are θ (row 0 + (1 - θ) (row 1 + θ (row 2 + (1 - θ) row 3))).
+DENSE = np.array([TABLEAU[-1], _FIRST - TABLEAU[-1], 2 * TABLEAU[-1] - _FIRST - _LAST, _LIFT])
+_IMPLICIT_ERROR = np.eye(STAGES)[-2]
 _STABLE = 5.4  # the stability region ends at 5.7
 _QUIET = 0.03  # tolerances a step: slow enough to be worth a test for stability
 _ROUNDING = 2e-14  # no tolerance is set below this
 
 _STALE = 0.01  # a movement, over ε_g, after which the limits on a step are set again
 _GOOD_FORECAST = 0.02  # tolerances; unlike the pair's estimate, this error is really made
+_IMPLICIT_GAP_CHANGE = 0.03
 _GAP_CHANGE = 0.25  # the most in one step; it keeps the logarithm of a small gap to 1e-7
 
 FINISHED, PAUSED, QUIET, NEAR_SYMMETRY, DIVERGED, TOO_LARGE = range(6)
@@ -64,11 +72,13 @@ PROGRESS = np.dtype(
         ("tolerance", "f8"),  # on the state
         ("stable_step", "f8"),
         ("moved", "f8"),  # since those two were set, in units of ε_g
+        ("credit", "f8"),  # explicit steps that implicit ones may still waste
+        ("implicit", "i8"),
         ("remembered", "i8"),  # values of V
         ("forecasting", "i8"),
         ("segment", "i8"),
         ("recorded", "i8"),  # outputs written so far
-        ("taped", "i8"),  # steps taken in the last call
+        ("taped", "i8"),  # steps taken in the last call; an implicit one counts as several
     ]
 )
 
@@ -81,6 +91,7 @@ class Stepper(NamedTuple):
     R: Array  # (K + 1, M, WIDTH): see `specialization`
     dual: Array
     forecast: Forecast
+    stiff: Stiff
     progress: Array  # (1,) of PROGRESS
 
 
@@ -149,9 +160,10 @@ def _remember(system: System, stepper: Stepper, alpha: float) -> None:
 def _sizes(stepper: Stepper) -> tuple[float, float]:
     """The 2-norms of a step's error and of the step itself, over its length. Entries above 1 count relatively."""
     error = movement = splat(0.0)
+    weights = _IMPLICIT_ERROR if stepper.progress[0].implicit else _ERROR
     for flat in range(0, stepper.states.shape[1], WIDTH):
         per_size = 1.0 / maximum(fabs(load(stepper.states, (0, flat))), 1.0)
-        entry = _weighted(stepper.drifts, _ERROR, STAGES, flat) * per_size
+        entry = _weighted(stepper.drifts, weights, STAGES, flat) * per_size
         error += entry * entry
         entry = _weighted(stepper.drifts, TABLEAU[STAGES - 1], STAGES - 1, flat) * per_size
         movement += entry * entry
@@ -171,10 +183,10 @@ def _look_ahead(system: System, stepper: Stepper) -> None:
 @subroutine
 def _interpolate(stepper: Stepper, step: float, fraction: float) -> None:
     """Into states[STAGES]."""
+    dense = _IMPLICIT_DENSE if stepper.progress[0].implicit else DENSE
     for stage in range(STAGES):
-        whole, first, last = TABLEAU[STAGES - 1, stage], stage == 0, stage == STAGES - 1
-        inner = 2 * whole - first - last + (1 - fraction) * _DENSE[stage]
-        stepper.weights[stage] = fraction * (whole + (1 - fraction) * (first - whole + fraction * inner))
+        inner = dense[1, stage] + fraction * (dense[2, stage] + (1 - fraction) * dense[3, stage])
+        stepper.weights[stage] = fraction * (dense[0, stage] + (1 - fraction) * inner)
     combine(stepper.states[0], step, stepper.drifts, stepper.weights, len(stepper.weights), stepper.states[STAGES])
 
 
@@ -212,6 +224,30 @@ def _failure(system: System, now: np.void) -> int:
 
 
 @inline
+def _pace(stepper: Stepper, watch: Watch, step: float) -> float:
+    """How fast the small gaps changed, over what is allowed. One that closes in a finite time must not stop the run."""
+    now, K = stepper.progress[0], len(stepper.R) - 1
+    if now.implicit:  # which would damp any mode that grows too fast for it
+        return min(gaps.largest_change(watch, K, True) / _IMPLICIT_GAP_CHANGE, step / now.stable_step)
+    return min(gaps.largest_change(watch, K, False) / _GAP_CHANGE, 50 * step / now.stable_step)
+
+
+@subroutine
+def _choose_method(stepper: Stepper, watch: Watch, step: float) -> None:
+    """Try implicit steps after many that stability has bounded, and keep to them while they pay.
+
+    They are safe only while every gap is wide enough for `_pace` to follow.
+    """
+    now, enough = stepper.progress[0], 30 * stepper.stiff.cost
+    earned = step / now.stable_step - stepper.stiff.cost if now.implicit else 1.0 * (step > 0.7 * now.stable_step)
+    now.credit = min(now.credit + earned, 3 * enough) if gaps.are_open(watch) else 0.0
+    implicit = now.credit > (0.0 if now.implicit else enough)
+    if implicit or now.implicit:
+        now.remembered = now.forecasting = 0
+    now.implicit = implicit
+
+
+@inline
 def _advance(
     system: System, rates: Rates, stepper: Stepper, watch: Watch, times: Array, records: Array, tape: Tape, steps: int
 ) -> int:
@@ -223,7 +259,7 @@ def _advance(
             now.segment += 1
             fresh = True  # the rates may jump here
         if fresh:
-            now.remembered = now.forecasting = 0
+            now.remembered = now.forecasting = now.implicit = now.credit = 0
             _take_drift(system, rates, stepper, now.alpha, start, stepper.drifts[0], now.forecasting > 0)
             _remember(system, stepper, now.alpha)
             _look_ahead(system, stepper)
@@ -231,22 +267,35 @@ def _advance(
             if now.alpha == 0.0 and _escaped(system, stepper):
                 now.escape_alpha = 0.0
             fresh = False
-        stop, step = min(rates.edges[now.segment + 1], times[-1]), min(now.step, now.stable_step)
+        stop = min(rates.edges[now.segment + 1], times[-1])
+        step = now.step if now.implicit else min(now.step, now.stable_step)
         if not step > 1e-15 * now.alpha + 1e-200:  # a blow-up in a finite time
             return DIVERGED
         reached = stop if now.alpha + 1.01 * step >= stop else now.alpha + step
         step = reached - now.alpha
 
-        miss = _run_stages(system, rates, stepper, step) / now.tolerance
+        miss = np.inf
+        if now.implicit:
+            call(
+                stepper.stiff.attempt,
+                system,
+                rates,
+                stepper.stiff,
+                now.segment,
+                now.alpha,
+                step,
+                states,
+                stepper.drifts,
+            )
+        else:
+            miss = _run_stages(system, rates, stepper, step) / now.tolerance
         if now.forecasting and not miss < 5 * _GOOD_FORECAST:
             now.forecasting = 0
             continue
         error, movement = _sizes(stepper)
         error, movement = step * error / now.tolerance, step * movement / now.tolerance
         gaps.measure(system.fields.C, K, watch.gaps[1])
-        # A gap that closes in a finite time would stop the run, so its limit on the step has a floor.
-        pace = min(gaps.largest_change(watch, K) / _GAP_CHANGE, 50 * step / now.stable_step)
-        error += pace**5
+        error += _pace(stepper, watch, step) ** 5
         if not error <= 1.0:
             now.step = step * (max(0.85 * error**-0.2, 0.1) if error < np.inf else 0.1)
             continue
@@ -276,11 +325,13 @@ def _advance(
         copy(end, start, size)
         copy(stepper.drifts[STAGES - 1], stepper.drifts, size)
         now.alpha, now.last_step = reached, step
-        now.taped += 1
+        now.taped += int(stepper.stiff.cost) if now.implicit else 1
         proposal = step * min(0.85 * error**-0.2, 5.0)
         now.step = max(proposal, now.step) if reached == stop else proposal
         if gaps.accept(watch, start):
             return NEAR_SYMMETRY
+        if stepper.stiff.attempt:
+            _choose_method(stepper, watch, step)
         if now.recorded == len(times):
             return FINISHED
         if movement < now.quiet_below and reached < stop:

@@ -116,14 +116,18 @@ class Motion:
         self.divergence_limit = divergence_limit(run, traits.divergence_limit, variances)
         self.slice_steps = max(int(_SLICE_SECONDS / run.step_seconds()), 1)
 
+    def moving_scalars(self) -> list[int]:
+        """The rows that can change."""
+        moving = [0] if outputs_move(self.run) else []
+        for part, first in zip(self.parts, self.system.parts["scalar"].tolist(), strict=True):
+            moving += range(first, first + part.scalars + part.output_scalars * self.run.may_use("eta_v"))
+        return moving
+
     @cached_property
     def free(self) -> Free:
-        system, moves = self.system, outputs_move(self.run)
-        moving = [0] if moves else []
-        for part, first in zip(self.parts, system.parts["scalar"].tolist(), strict=True):
-            moving += range(first, first + part.scalars + part.output_scalars * self.run.may_use("eta_v"))
+        system = self.system
         sizes = system.fields.K, system.fields.P, system.rows, len(system.fields.C), len(self.shells.values)
-        return _free(self.inputs, *sizes, tuple(moving), len(system.scalars))
+        return _free(self.inputs, *sizes, tuple(self.moving_scalars()), len(system.scalars))
 
     def own_scalars(self) -> list[int]:
         """The rows of the parts that keep a number for the hidden layer too."""

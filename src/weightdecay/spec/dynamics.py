@@ -129,6 +129,7 @@ class Averaged(Dynamics):
         """Stability bounds most steps, so they go with the fastest rate."""
         weight = 1.0 if self.v0 is None else max(1.0, *np.abs(self.output_weights()[0]).tolist())
         top = self.spectrum.estimated_top() if self.spectrum else 1.0
+        top *= self.teachers**0.5 if self.T == "graded" else 1.0  # students grow with their teachers
         curvature = (eta * top * weight**2 * (1 if self.optimizer == "sgd" else 8) + peak(self.eta_v)) * self.K
         forgetting = 2 * (self.momentum_rate or 0) + (self.optimizer != "sgd") * self.adam_rate + 2 * self.teacher_drift
         return 200 + alpha_end * (curvature + forgetting + 2 * peak(self.gamma) + peak(self.gamma_v)) / 5
@@ -147,4 +148,6 @@ class Ode(Averaged):
         return trajectory_outputs(tasks=bool(self.switch_at))
 
     def seconds(self) -> float:
-        return 2e-4 + self.estimated_steps(peak(self.eta), self.times()[-1]) * self.step_seconds()
+        steps = self.estimated_steps(peak(self.eta), self.times()[-1])
+        # A wide spectrum takes implicit steps, unless its students come too close.
+        return 6e-4 + 2 * (min(steps, 3e4 + steps / 8) if self.spectrum else steps) * self.step_seconds()
