@@ -814,3 +814,29 @@ experiments:
       task_overlap: [0.2, 0.5, 0.9]
       gamma: [0, 0.003, 0.01]
       start_seed: [0, 1, 2, 3]
+
+  # ---- snakemake fashion: Fashion-MNIST beside its theory; docs/findings.md says how to get the images ----
+
+  fashion_theory: &fashion
+    kind: ode
+    target: fashion
+    K: 2
+    eta: 0.3
+    sigma2: 0.01
+    spectrum: {data: resources/fashion.npy}
+    start: drawn
+    start_N: 784
+    start_norm: 1
+    alpha: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000]
+    keep: [eps_g]
+    sweep:
+      start_seed: [0, 1, 2]
+      gamma: [0, 0.001, 0.003, 0.01, 0.03, 0.1]
+
+  fashion_simulated:
+    <<: *fashion
+    kind: monte_carlo
+    method: weights
+    N: 784
+    replicas: 2
+    alpha: [1, 2, 5, 10, 20, 50, 100]

@@ -15,6 +15,8 @@ KIND_OF = {
     "dropout_constants": "optimize",
     "dropout_example": "optimize",
     "dropout_schedules": "optimize",
+    "fashion_simulated": "monte_carlo",
+    "fashion_theory": "ode",
     "fig1_ode": "ode",
     "fig2_critical": "critical_decay",
     "fig2_formulas": "small_eta",

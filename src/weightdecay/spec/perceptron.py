@@ -151,7 +151,7 @@ class Nonlinear(FixedSet):
         }
 
     def seconds(self) -> float:
-        W, steps = self.K * self.N, 15 if self.start == "teacher" else 150
+        W, steps = self.K * self.N, 15 if self.start == "teacher" and self.p >= 2 * self.K * self.N else 150
         each = steps * (3e-6 + 5e-9 * self.p * W + 1e-10 * W**2 * (self.p + W))
         return 3e-3 + self.replicas * (2 if self.sigma2 else 1) * len(grid_values(self.decay)) * each
 
