@@ -840,3 +840,65 @@ experiments:
     N: 784
     replicas: 2
     alpha: [1, 2, 5, 10, 20, 50, 100]
+
+  # ---- snakemake optimisers: AdamW, Adam with L2, and SGD ----
+
+  optimiser_rates: &optimisers
+    kind: ode
+    target: optimisers
+    K: 2
+    sigma2: 0.1
+    start: drawn
+    start_N: 500
+    alpha: [300, 3000]
+    keep: [eps_g]
+    sweep:
+      optimizer: [sgd, adam, adamw]
+      eta: {start: 0.005, stop: 1, num: 47, log: true}
+      gamma: [0, 1e-4, 3e-4, 0.001, 0.003]
+      start_seed: {stop: 7, num: 8}
+
+  optimiser_simulated:
+    <<: *optimisers
+    kind: monte_carlo
+    method: weights
+    N: 500
+    replicas: 8
+    start_per_replica: true
+    gamma: 3e-4
+    alpha: [300]
+    sweep:
+      optimizer: [sgd, adam, adamw]
+      eta: [0.01, 0.04, 0.1, 0.35]
+
+  optimiser_epochs: &epochs # a fixed set, of 2N to 16N examples
+    kind: monte_carlo
+    target: optimisers
+    K: 2
+    sigma2: 0.1
+    method: weights
+    N: 50
+    replicas: 16
+    start: drawn
+    start_per_replica: true
+    alpha: [1500, 1600, 1700, 1800, 1900, 2000]
+    keep: [eps_g]
+    points:
+      - {optimizer: sgd, eta: 0.15}
+      - {optimizer: sgd, eta: 0.45}
+      - {optimizer: adam, eta: 0.03}
+      - {optimizer: adam, eta: 0.09}
+      - {optimizer: adamw, eta: 0.03}
+      - {optimizer: adamw, eta: 0.09}
+    sweep:
+      train_size: [100, 200, 400, 800]
+      gamma: [5e-5, 1e-4, 2e-4, 4e-4, 8e-4, 0.0016, 0.0032, 0.0064, 0.0128, 0.0256, 0.0512, 0.1024]
+
+  optimiser_epochs_longer: # ten times as long
+    <<: *epochs
+    replicas: 4
+    alpha: [15000, 16000, 17000, 18000, 19000, 20000]
+    points: [{optimizer: sgd, eta: 0.45}, {optimizer: adam, eta: 0.09}, {optimizer: adamw, eta: 0.09}]
+    sweep:
+      train_size: [100, 800]
+      gamma: [4e-4, 0.0016, 0.0064, 0.0256, 0.1024]

@@ -63,6 +63,12 @@ def test_the_stated_settings_are_found_in_a_wider_experiment(changes):
     np.testing.assert_array_equal(wider["R"], plain["R"])
 
 
+def test_a_schedule_for_infinite_networks_is_checked():
+    settings = {"K": 1, "eta": 1, "alpha_end": 2}
+    data = wd.run({"kind": "optimize", "search": "local", "intervals": 10, **settings}, progress=False)
+    assert Evidence("best", data).about(settings)["gamma_opt"].size == 10
+
+
 def test_a_diverged_run_is_not_trapped():
     run = evidence(activation="linear", eta=5)
     with pytest.raises(NotChecked, match="diverged"):

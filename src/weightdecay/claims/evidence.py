@@ -114,6 +114,8 @@ class Evidence:
         """For each setting, a `Condition` or the one value that it should have."""
         fields = self._points.spec.model_fields
         needs = {key: _OPEN.get(key, ANY if field.is_required() else field.default) for key, field in fields.items()}
+        if self.kind == "optimize":
+            needs["N"] = None  # with it, the schedule is for a finite network, which is another problem
         for key, value in stated.items():
             assert key in fields, f"{key} is no setting of {self.kind}"
             as_given = isinstance(value, Condition) or (isinstance(value, Mapping) and "from" in value)
