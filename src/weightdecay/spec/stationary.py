@@ -171,7 +171,7 @@ class Branch(FixedPoint):
         return {"step": self.max_steps, **super().dimensions()}
 
     def seconds(self) -> float:
-        return 25 * super().seconds()
+        return 75 * super().seconds()
 
 
 _CRITICAL_DECAY = {
@@ -189,7 +189,7 @@ class CriticalDecay(Stationary):
         return _CRITICAL_DECAY
 
     def seconds(self) -> float:
-        return 20 * self.point_seconds()
+        return 40 * self.point_seconds()
 
 
 _FORMULAS = {
