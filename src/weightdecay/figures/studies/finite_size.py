@@ -59,7 +59,7 @@ def draw(
         d.errorbar(runs.N, gain, runs.gain_error, label=label, **points(n, linestyle=line(n)["linestyle"]))
     d.axhline(1, color="0.7", linewidth=0.5, zorder=0)
     d.set(xlabel="$N$", ylabel="error without schedule / with it", xscale="log", yscale="log", xmargin=0.05)
-    d.legend(loc="upper right")
+    d.legend(loc="center left", bbox_to_anchor=(0, 0.41))
     return caption(
         figure,
         f"""What a finite network does differently. (a) From a start with no asymmetry, fluctuations of order 1/√N end
