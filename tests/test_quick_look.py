@@ -112,6 +112,7 @@ AXES = {
 }  # fmt: skip
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(
     st.sets(st.sampled_from(sorted(AXES)), max_size=3), st.sampled_from([None, ["Q"], ["escape_alpha"]]), st.booleans()

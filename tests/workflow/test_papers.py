@@ -109,7 +109,9 @@ def test_captions_follow_an_edited_config_and_claims_do_not(papers):
 def fewer(key, values):
     if isinstance(values, dict):
         return [0, 1] if key == "start_seed" else values | {"num": min(values["num"], 5)}
-    return {"N": [30, 100], "words": [30, 60], "start_seed": values[:2], "seed": values[:2]}.get(key, values)
+    if key in ("start_seed", "seed", "alpha_end"):
+        return values[:2]
+    return {"N": [30, 100], "words": [30, 60]}.get(key, values)
 
 
 def shorter(times):
