@@ -25,6 +25,8 @@ def experiments(rng, large, corpus):
     units, K = size((2, 5), (8, 13)), int(rng.integers(*size((2, 6), (500, 1000))))
     isotropic = {"K": K, "eta": rng.uniform(0.1, 1) / K**2}
     literal = {"kind": "monte_carlo", "method": "weights", "N": size(200, 5000), "replicas": 8}
+    adamw = {"optimizer": "adamw", "eta": 0.05, "momentum_rate": 10, "dropout": 0.1}
+    spectrum = {"exponent": 1.5, "shells": size(10, 1000)}
     perceptron = {"alpha": [0.5, 1, 2], "decay": {"stop": 1, "num": 50}, "sigma2": 0.2}
     return {
         "ode": {"kind": "ode", **scenario(*units), **times(size(2000, 20_000))},
@@ -35,8 +37,12 @@ def experiments(rng, large, corpus):
             "activation": "relu",
             "eta_v": 0.1,
         },
+        "ode, tanh": {"kind": "ode", **scenario(*size((2, 4), (4, 6))), **times(1000), "activation": "tanh"},
+        "ode, AdamW": {"kind": "ode", **scenario(*units), **times(2000), **adamw},
+        "ode, shells": {"kind": "ode", **scenario(2, 5), **times(2000), "spectrum": spectrum},
         "overlap chain": {"kind": "monte_carlo", **scenario(*units), **times(100), "N": size(200, 5000)},
         "literal SGD": literal | scenario(*units) | times(size(20, 2)),
+        "literal AdamW": literal | scenario(*units) | times(size(20, 2)) | adamw,
         "recycled examples": literal | scenario(*units) | {"alpha": [size(20, 2)], "train_size": size(800, 4000)},
         "optimize": {
             "kind": "optimize",
@@ -46,6 +52,7 @@ def experiments(rng, large, corpus):
             "start_scale": 0.01,
         },
         "fixed_point": {"kind": "fixed_point", **isotropic},
+        "branch": {"kind": "branch", "K": size(2, 5), "eta": 0.2, "along": "gamma", "stop": 0.02},
         "critical_decay": {"kind": "critical_decay", **isotropic},
         "small_eta": {"kind": "small_eta", "sweep": {"K": list(range(2, size(10, 3000)))}},
         "perceptron": {"kind": "perceptron", **perceptron, "time": {"stop": 100, "num": size(5, 300)}},

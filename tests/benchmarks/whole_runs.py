@@ -1,6 +1,6 @@
 """Whole runs of Snakemake, on two cores."""
 
-import re
+import shutil
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,15 +42,13 @@ def main(seed, only):
 
         def run(title, folder, *arguments, **experiments):
             if not only or folder in only:
-                log, seconds, megabytes = through_snakemake(
+                logs = Path(name, folder, ".snakemake/log")
+                shutil.rmtree(logs, ignore_errors=True)
+                _, seconds, megabytes = through_snakemake(
                     Path(name, folder), Path(name, "cache"), *arguments, **experiments
                 )
-                print_row(
-                    title,
-                    duration(seconds),
-                    (re.findall(r"^total +(\d+)", log, re.MULTILINE) or [0])[0],
-                    round(megabytes),
-                )
+                jobs = sum(log.read_text().count("Finished jobid") for log in logs.glob("*.log"))
+                print_row(title, duration(seconds), jobs, round(megabytes))
 
         run("all figures and claims, compiling included", "figures")
         run("the same, with nothing to do", "figures")
