@@ -140,6 +140,13 @@ def test_matches_scipy(K, M, shape, seed):
     np.testing.assert_allclose(wd.integrate(scenario, alpha).eps_g, expected, rtol=1e-6, atol=1e-12)
 
 
+def test_follows_students_that_decay_has_made_equally_long_as_they_part():
+    knots, alpha = [0, 50, 100], np.linspace(0, 150, 151)
+    scenario = wd.Scenario(K=3, eta=1.43, gamma=wd.Schedule.lines(knots, [0.43, 0.43, 0]), T="graded", start_seed=62)
+    expected = oracle.trajectory(*scenario.overlaps(), 1.43, scenario.gamma, 0, alpha, knots, 1e-13, max_step=0.5)
+    np.testing.assert_allclose(wd.integrate(scenario, alpha).eps_g, expected, rtol=1e-6)
+
+
 def test_stays_accurate_as_the_error_vanishes():
     scenario, alpha = fig1(1e-2, eta=0.8), np.linspace(0, 900, 91)
     # Long steps sit at the edge of SciPy's stability region, where its dense output is far off.

@@ -66,14 +66,15 @@ def measure_at(system: System, state: Array, out: Array) -> None:
 
 
 @inline
-def largest_change(watch: Watch, K: int, with_swaps: bool) -> float:
+def largest_change(watch: Watch) -> float:
     """Of any small gap over the step, relative to the sum of its two values."""
     change = 0.0
-    for i in range(watch.gaps.shape[1] if with_swaps else K):
-        for k in range(watch.gaps.shape[1] if with_swaps else i + 1):
+    for i in range(watch.gaps.shape[1]):
+        for k in range(watch.gaps.shape[1]):
             before, after = watch.gaps[0, i, k], watch.gaps[1, i, k]
             if (1e-280 if i == k else 1e-12) < before < _SMALL:
-                change = max(change, abs(after - before) / (abs(after) + before))
+                power = 2.0 if k > i else 1.0  # the others are squares already
+                change = max(change, power * abs(after - before) / (abs(after) + before))
     return change
 
 

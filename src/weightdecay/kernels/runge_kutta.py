@@ -52,8 +52,8 @@ _ROUNDING = 2e-14  # no tolerance is set below this
 
 _STALE = 0.01  # a movement, over ε_g, after which the limits on a step are set again
 _GOOD_FORECAST = 0.02  # tolerances; unlike the pair's estimate, this error is really made
-_IMPLICIT_GAP_CHANGE = 0.03
-_GAP_CHANGE = 0.25  # the most in one step; it keeps the logarithm of a small gap to 1e-7
+_IMPLICIT_GAP_CHANGE = 0.06
+_GAP_CHANGE = 0.17  # the most in one step; it keeps the logarithm of a small gap to 1e-8
 
 FINISHED, PAUSED, QUIET, NEAR_SYMMETRY, DIVERGED, TOO_LARGE = range(6)
 
@@ -226,10 +226,10 @@ def _failure(system: System, now: np.void) -> int:
 @inline
 def _pace(stepper: Stepper, watch: Watch, step: float) -> float:
     """How fast the small gaps changed, over what is allowed. One that closes in a finite time must not stop the run."""
-    now, K = stepper.progress[0], len(stepper.R) - 1
+    now, change = stepper.progress[0], gaps.largest_change(watch)
     if now.implicit:  # which would damp any mode that grows too fast for it
-        return min(gaps.largest_change(watch, K, True) / _IMPLICIT_GAP_CHANGE, step / now.stable_step)
-    return min(gaps.largest_change(watch, K, False) / _GAP_CHANGE, 50 * step / now.stable_step)
+        return min(change / _IMPLICIT_GAP_CHANGE, step / now.stable_step)
+    return min(change / _GAP_CHANGE, 50 * step / now.stable_step)
 
 
 @subroutine
