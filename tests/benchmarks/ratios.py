@@ -100,14 +100,12 @@ def shells(rng):
     assert reference.escape_alpha < alpha[-1]
     assert accurate(wd.integrate(scenario, alpha).eps_g.values, reference.eps_g.values)
 
-    def with_solver(solver, tolerance):
-        solve = baselines.diffrax_shells(scenario, alpha, tolerance, solver)
+    def by_diffrax(tolerance):
+        solve = baselines.diffrax_shells(scenario, alpha, tolerance, diffrax.Bosh3())
         return lambda: solve().block_until_ready()
 
-    others = {
-        f"diffrax ({type(solver).__name__})": loosest(partial(with_solver, solver), reference.eps_g.values, 2)
-        for solver in (diffrax.Tsit5(), diffrax.Bosh3())
-    }
+    # Stability sets the steps: Tsit5 is slower, and a tolerance of 1e-7 is hardly faster.
+    others = {"diffrax (Bosh3)": loosest(by_diffrax, reference.eps_g.values, TOLERANCES.index(1e-10))}
     report("K = M = 3, 100 shells, to α = 10,000", partial(wd.integrate, scenario, alpha), others, rounds=1)
     more = scenario.replace(spectrum=scenario.spectrum.replace(shells=1000))
     report(
