@@ -15,6 +15,7 @@ scenario = wd.Scenario(K=30, eta=0.05, gamma=wd.Schedule.lines([0, 1e7], [0, 1e-
 def call(size):
     {call}
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
 call(1e-6)  # compiles
 threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
 call(1)

@@ -8,21 +8,23 @@ import numba
 from numba.core.compiler_lock import global_compiler_lock
 
 from .cache import KernelCache
+from .deferred import Deferred
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate, so reference counting (_nrt) would only cost time.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_CALLEE = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": Deferred}
 
 
 def inline(function: Function) -> Function:
     """Compile a small function into each kernel that calls it."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=True, **_CALLEE)(function))
 
 
 def subroutine(function: Function) -> Function:
     """Compile a function that only other compiled code calls."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_CALLEE)(function))
 
 
 @contextmanager

@@ -128,11 +128,24 @@ class MainCall(SpawnedCall):
             return cluster_jobs(pieces, points, self.project.config.cluster)
         return local_jobs(pieces, points, workflow.resource_settings.cores or 1)
 
+    @cached_property
+    def _priorities(self) -> dict[str, int]:
+        """The longest experiments go first. Their first points stand for the rest, which may never be needed.
+
+        Only a target's shortest integration and simulation go before them, so that the two compile side by side.
+        """
+        catalog, seconds = self.project.catalog, {}
+        for name, experiment in catalog.items():
+            with plain_errors(), located(place_of(name)):
+                (first,) = points_of(catalog, name, [0], None)
+            seconds[name] = first.seconds * len(experiment)
+        longest_first = sorted(catalog, key=lambda name: -seconds[name])
+        shortest = {(catalog[name].spec.kind, catalog[name].target): name for name in longest_first}
+        leaders = [name for (kind, _), name in shortest.items() if kind in ("ode", "monte_carlo")]
+        return {name: len(catalog) + 1 if name in leaders else len(catalog) - n for n, name in enumerate(longest_first)}
+
     def priority(self, name: str) -> int:
-        """The longest experiments go first. Their first points stand for the rest, which may never be needed."""
-        with plain_errors(), located(place_of(name)):
-            (first,) = points_of(self.project.catalog, name, [0], None)
-        return 1 + round(first.seconds * len(self.project.catalog[name]))
+        return self._priorities[name]
 
     def planned(self, name: str, wildcards: Any) -> tuple[Job, Cluster]:
         """Finished jobs belong in a report's graph, but must never run again."""
