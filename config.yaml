@@ -174,6 +174,7 @@ experiments:
 
   small_rate_control: # realizable, over-realizable, noisy
     kind: optimize
+    search: local
     eta: 0.2
     start_scale: 1e-6
     points:
