@@ -64,7 +64,7 @@ def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return import_module(_SUBMODULES[name], __name__)
     value = getattr(import_module(_MODULES.get(name, ".api"), __name__), name)
-    if name in ("Scenario", "Schedule"):
+    if name in ("Activation", "Scenario", "Schedule"):
         import_module(".signatures", __name__).describe(value)
     return globals().setdefault(name, value)
 

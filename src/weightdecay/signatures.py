@@ -30,8 +30,8 @@ def _with_parameters(docstring: str | None, meanings: Mapping[str, str | None]) 
 
 def describe(settings: type[Settings]) -> None:
     """Let `help` show each setting of a class, in place of `**settings`."""
-    if "\nParameters\n" not in (settings.__doc__ or ""):
-        settings.model_rebuild()  # which would otherwise put its own signature there, on first use
+    settings.model_rebuild()  # which would otherwise put its own signature there, on first use
+    if "\nParameters\n" not in cleandoc(settings.__doc__ or ""):
         fields = settings.model_fields
         settings.__signature__ = Signature(_keywords(fields))
         settings.__doc__ = _with_parameters(settings.__doc__, {key: field.description for key, field in fields.items()})
