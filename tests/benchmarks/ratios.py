@@ -109,9 +109,9 @@ def shells(rng):
     report("K = M = 3, 100 shells, to α = 10,000", partial(wd.integrate, scenario, alpha), others, rounds=1)
     more = scenario.replace(spectrum=scenario.spectrum.replace(shells=1000))
     report(
-        "the same with 1,000 shells",
-        partial(wd.integrate, more, alpha),
-        {"itself with 100": partial(wd.integrate, scenario, alpha)},
+        "the same",
+        partial(wd.integrate, scenario, alpha),
+        {"itself with 1,000 shells": partial(wd.integrate, more, alpha)},
         rounds=1,
     )
 

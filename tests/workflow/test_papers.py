@@ -145,5 +145,5 @@ def test_the_other_targets_draw_from_smaller_runs(papers):
     built_in = {
         path.stem for path in CHECKOUT.glob("src/weightdecay/figures/*/*.py") if "def draw(" in path.read_text("utf-8")
     }
-    assert {path.stem for path in (papers.results / "figures").glob("*.pdf")} == built_in
+    assert {path.stem for path in (papers.results / "figures").glob("*.pdf")} | {*FIGURES} == built_in
     assert "Number of weights" in (papers.results / "claims_nettalk.md").read_text("utf-8")
