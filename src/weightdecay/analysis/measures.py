@@ -24,11 +24,6 @@ def own_and_other(R: xr.DataArray, Q: xr.DataArray) -> xr.Dataset:
     return xr.Dataset({"R": own_R, "S": other_R / (K - 1), "Q": own_Q, "C": other_Q / (K - 1)})
 
 
-def spread_over_teachers(R: xr.DataArray) -> xr.DataArray:
-    """The largest difference between one student's overlaps with two teachers."""
-    return (R.max("teacher") - R.min("teacher")).max("student")
-
-
 def _lowest_point(x: np.ndarray, y: np.ndarray) -> float:
     """The vertex of the parabola through the lowest value and its neighbours."""
     middle = int(np.clip(y.argmin(), 1, len(y) - 2))
