@@ -97,10 +97,9 @@ def _wanted(
                     with located(f"{key}: '{source}'"):
                         if (source, point) not in given:
                             given[source, point] = finished[source].result(point)
-                        for variable in {*needs(key, catalog.point(source, point)[0], run), "status"} - given[
-                            source, point
-                        ].keys():
-                            raise SettingsError(f"the Dataset lacks {variable}")
+                        needed = {*needs(key, catalog.point(source, point)[0], run), "status"}
+                        if missing := needed - given[source, point].keys():
+                            raise SettingsError(f"the Dataset lacks {min(missing)}")
     return {other: indices for other, indices in wanted.items() if indices}, given
 
 
