@@ -6,7 +6,7 @@ import pytest
 from cases import BASE, worst_deviation
 
 import weightdecay as wd
-from weightdecay.committee import stepper
+from weightdecay.committee import ode, stepper
 from weightdecay.kernels import rosenbrock
 from weightdecay.spec.spectrum import Spectrum
 
@@ -50,6 +50,7 @@ def test_implicit_steps_change_nothing(changes, monkeypatch):
     scenario = wd.Scenario(**{"K": 2, "eta": 0.2, "spectrum": {"exponent": 1, "decades": 3, "shells": 12}} | changes)
     quick = wd.integrate(scenario, np.linspace(0, 3000, 61))
     monkeypatch.setattr(stepper, "_WIDE_SPECTRUM", np.inf)
+    monkeypatch.setattr(ode, "_integrator_for", ode.Integrator)
     explicit = wd.integrate(scenario, quick.alpha, rtol=1e-10)
     assert not quick.eps_g.equals(wd.integrate(scenario, quick.alpha).eps_g)  # so they were taken
     np.testing.assert_allclose(quick.eps_g, explicit.eps_g, rtol=1e-6)

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy.linalg import expm
 
 import weightdecay as wd
-from weightdecay.committee import ode, stepper
-from weightdecay.kernels.runge_kutta import _ERROR, NODES, TABLEAU
+from weightdecay.committee import ode, rest, stepper
+from weightdecay.kernels import pairs
 
 
 def assert_rows_of_R_spread_at(scenario, alpha, rtol):
@@ -93,6 +93,7 @@ def test_a_forecast_of_the_noise_changes_nothing(monkeypatch):
     scenario, alpha = wd.Scenario(K=6, M=5, eta=0.4, gamma=5e-4, sigma2=0.01, start_scale=1e-4), np.arange(0, 6001, 100)
     quick = wd.integrate(scenario, alpha)
     monkeypatch.setattr(stepper, "_WIDE", 7)
+    monkeypatch.setattr(ode, "_integrator_for", ode.Integrator)
     plain = wd.integrate(scenario, alpha, rtol=1e-11)
     assert plain.escape_alpha < 5000
     np.testing.assert_allclose(quick.eps_g, plain.eps_g, rtol=1e-6)
@@ -157,18 +158,62 @@ def test_stays_accurate_as_the_error_vanishes():
     assert (result.eps_g >= 0).all()
 
 
-@pytest.mark.parametrize(("weights", "order"), [(TABLEAU[-1], 5), (TABLEAU[-1] - _ERROR, 4)])
-def test_order_of_convergence(weights, order):
-    def error(steps):
-        y, h = 1.0, 1 / steps  # y' = -2ty², so that y = 1/(1 + t²)
-        for t in np.arange(steps) * h:
-            k = np.zeros(7)
-            for stage in range(7):
-                k[stage] = -2 * (t + NODES[stage] * h) * (y + h * TABLEAU[stage] @ k) ** 2
-            y += h * weights @ k
-        return abs(y - 0.5)
+def order_defects(tableau, weights, theta):
+    """Butcher's conditions for the 17 trees of up to five nodes, by order."""
+    A, c = tableau, tableau.sum(axis=1)
+    trees = {
+        1: [(c**0, 1)],
+        2: [(c, 2)],
+        3: [(c**2, 3), (A @ c, 6)],
+        4: [(c**3, 4), (c * (A @ c), 8), (A @ c**2, 12), (A @ A @ c, 24)],
+        5: [(c**4, 5), (c**2 * (A @ c), 10), (c * (A @ c**2), 15), (c * (A @ A @ c), 30), ((A @ c) ** 2, 20)],
+    }
+    trees[5] += [(A @ tree, 5 * density) for tree, density in trees[4]]
+    return [max(abs(weights @ tree - theta**n / density) for tree, density in own) for n, own in trees.items()]
 
-    assert np.log2(error(32) / error(64)) == pytest.approx(order, abs=0.3)
+
+@pytest.mark.parametrize("method", [pairs.SHORT, pairs.LONG])
+def test_the_pairs_have_orders_five_and_four_and_are_stable_up_to_their_limits(method):
+    stages = pairs.LAST[method] + 1
+    A, error, dense = pairs.TABLEAUS[method, :stages, :stages], pairs.ERRORS[method, :stages], pairs.DENSE[method]
+    assert max(order_defects(A, A[-1], 1)) < 1e-15
+    *lower, fifth = order_defects(A, A[-1] - error, 1)
+    assert max(lower) < 2e-15 < 1e-5 < fifth
+    for theta in (0.1, 0.5, 0.8):
+        weights = np.cumprod([theta, 1 - theta] * 3) @ dense[:, :stages]
+        assert max(order_defects(A, weights, theta)[:4]) < 1e-14
+    for z in np.linspace(-1.03 * pairs.STABLE[method], -0.5, 500):
+        assert abs(np.linalg.solve(np.eye(stages) - z * A, np.ones(stages))[-1]) < 1
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [  # where errors grow most on the way, of 3,000 random scenarios
+        {"K": 5, "eta": 0.19515, "gamma": 7.806e-4, "T": "graded", "start_seed": 100400, "start_scale": 1e-3},
+        {"K": 5, "M": 3, "eta": 0.61022, "T": "graded", "start_seed": 543, "start_scale": 1e-3},
+        {"K": 2, "eta": 0.22384, "start_seed": 520, "start_scale": 1e-4},
+        {"K": 2, "eta": 1.68932, "gamma": 0.006757, "start_seed": 100007, "start_scale": 1e-4},
+    ],
+    ids=str,
+)
+def test_long_steps_and_the_linear_end_keep_the_promised_accuracy(settings, monkeypatch):
+    scenario, alpha = wd.Scenario(**settings), np.linspace(0, 3000, 301)
+    quick = wd.integrate(scenario, alpha)
+    monkeypatch.setattr(stepper, "_may_stride", lambda motion: False)
+    monkeypatch.setattr(rest, "_LARGEST_JACOBIAN", 0)
+    monkeypatch.setattr(ode, "_integrator_for", ode.Integrator)
+    np.testing.assert_allclose(quick.eps_g, wd.integrate(scenario, alpha, rtol=1e-11).eps_g, rtol=1e-6, atol=1e-12)
+
+
+def test_a_result_does_not_depend_on_the_run_before_it():
+    def run(**changes):
+        return wd.integrate(wd.Scenario(**{"K": 5, "M": 2, "eta": 0.5, "gamma": 0.002} | changes), [10, 300, 3000])
+
+    run(K=1)
+    first = run()
+    for changes in ({"eta": 9}, {"gamma": wd.Schedule.steps([0, 500], [0.2, 0])}, {"dropout": 0.1}, {"eta_v": 0.1}):
+        run(**changes).T.values[:] = 0
+        xr.testing.assert_identical(run(), first)
 
 
 def test_linear_units_match_their_closed_form():
@@ -237,8 +282,16 @@ def test_stopping_at_a_stable_point_changes_nothing(monkeypatch):
     alpha = np.linspace(0, 60_000, 61)
     quick = wd.integrate(scenario, alpha)
     assert (quick.eps_g[50:] == quick.eps_g[50]).all()  # so it did stop
-    monkeypatch.setattr(ode, "_LARGEST_JACOBIAN", 0)
+    monkeypatch.setattr(rest, "_LARGEST_JACOBIAN", 0)
     np.testing.assert_allclose(quick.eps_g, wd.integrate(scenario, alpha).eps_g, rtol=2e-7)
+
+
+def test_an_escape_at_the_very_end_of_the_approach_is_not_missed():
+    scenario = wd.Scenario(K=2, eta=0.5, gamma=0.003)
+    R = wd.fixed_point(scenario, "specialized").R.values
+    final_gap = abs(R[0, 0] - R[0, 1])
+    assert wd.integrate(scenario, [1e5], escape_gap=final_gap - 1e-7).escape_alpha > 500
+    assert np.isnan(wd.integrate(scenario, [1e5], escape_gap=final_gap + 1e-7).escape_alpha)
 
 
 def test_a_spell_in_a_trap_is_followed_to_its_end():

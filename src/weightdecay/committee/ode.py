@@ -1,27 +1,30 @@
 """Integration of Eq. (3)."""
 
-from typing import NamedTuple
+import threading
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ..compiled.lanes import aligned_empty
 from ..kernels import runge_kutta
 from ..kernels.gaps import Watch
-from ..kernels.runge_kutta import STAGES, Tape
+from ..kernels.pairs import LAST, SHORT
+from ..kernels.runge_kutta import Tape
 from ..model.layout import rates_of
 from ..model.motion import Motion
 from ..model.system import Rates
 from ..parallel import checkpoint
 from ..spec.dynamics import Averaged
+from ..spec.rates import RATES
 from ..spec.run import Result, Status
+from . import rest
 from .stepper import stepper_for
 from .symmetry import Carrier, first_watch, no_watch
 
 _TAPE_BYTES = 1_000_000
-_LARGEST_JACOBIAN = 2000  # its eigenvalues take a second or two, which Ctrl-C cannot cut short
 _AGREEMENT = 1e-3  # between two runs that differ by rounding errors
-_MARGIN = 1e-6  # of the Jacobian's size: an eigenvalue nearer zero than this might be positive
 _FAILURES = {runge_kutta.DIVERGED: Status.DIVERGED, runge_kutta.TOO_LARGE: Status.UNRESOLVED}
+_last = threading.local()
 
 
 class Path(NamedTuple):
@@ -75,18 +78,18 @@ class Integrator:
     ) -> Path | None:
         """None if a gap leaves its bounds, and there is no carrier to see to it."""
         motion, stepper, state = self.motion, self.stepper, self.stepper.states[0]
-        quiet_from = self._may_rest_from(rates, times[-1]) if tapes is None else np.inf
+        quiet_from = rest.may_rest_from(motion, rates, times[-1]) if tapes is None else np.inf
         limits = self.rtol, self.run.escape_gap, motion.divergence_limit, motion.networks.reach(0)
-        stepper.progress[0] = (*limits, quiet_from, 0.0, 0.0, 0.01, np.nan, 0.0, 0.0, 0.0, 0.0, 0.0, 0, 0, 0, 0, 0, 0)
+        stepper.progress[0] = runge_kutta.progress_at_start(*limits, quiet_from)
         state[:], stepper.mode[:] = motion.start, 1.0
         if carrier:
             carrier.react(state)
         now, records, status = stepper.progress[0], motion.empty_records(len(times)), Status.SUCCESS
-        room = 0 if tapes is None else min(motion.slice_steps, _TAPE_BYTES // (8 * STAGES * len(state)) + 1)
+        room = 0 if tapes is None else min(motion.slice_steps, _TAPE_BYTES // (8 * LAST[SHORT] * len(state)) + 1)
 
         while now["recorded"] < len(times) and status == Status.SUCCESS:
             alpha, recorded = now["alpha"], now["recorded"]
-            tape = Tape(aligned_empty(room, STAGES - 1, len(state)), np.empty((room, 3)))
+            tape = Tape(aligned_empty(room, LAST[SHORT], len(state)), np.empty((room, 3)))
             outcome = runge_kutta.advance(
                 motion.system, rates, stepper, watch, times, records, tape, room or motion.slice_steps
             )
@@ -100,57 +103,30 @@ class Integrator:
                 if not carrier:
                     return None
                 carrier.react(state)
+            may_end = outcome == runge_kutta.QUIET
             if (
-                outcome == runge_kutta.QUIET
-                and self._is_at_rest(rates, now, times[-1])
+                may_end
+                and (end := rest.approach(motion, rates, stepper, times[-1]))
                 and not (carrier and carrier.clusters)
             ):
-                records[now["recorded"] :], now["recorded"] = motion.records(state[None]), len(times)
+                end.record(motion, state, times[now["recorded"] :] - now["alpha"], records[now["recorded"] :])
+                now["recorded"] = len(times)
         records[now["recorded"] :] = np.nan
         return Path(records, float(now["escape_alpha"]), status if now["recorded"] < len(times) else Status.SUCCESS)
 
-    def _may_rest_from(self, rates: Rates, alpha_end: float) -> float:
-        """The α after which nothing changes the rates.
 
-        Resting any earlier would freeze a fading asymmetry, on which a later escape depends.
-        """
-        last = max(int(np.searchsorted(rates.edges, alpha_end)) - 1, 0)
-        smooth = not self.motion.networks.kinked  # where such units are parallel, a Jacobian proves nothing
-        return rates.edges[last] if smooth and not rates.slopes[last].any() else np.inf
-
-    def _is_at_rest(self, rates: Rates, now: np.void, alpha_end: float) -> bool:
-        """Whether the state is within the tolerance of a stable fixed point. Also sets when to ask again.
-
-        A plateau can be still to 13 digits, and yet end.
-        """
-        quiet_below, now["quiet_below"] = now["quiet_below"], 0.0  # not until the state has moved on
-        state = self.stepper.states[0]
-        if len(state) > 2 * _LARGEST_JACOBIAN:
-            return False
-        count = len(self.motion.free.places)
-        if (
-            alpha_end - now["alpha"] < (200 + 2 * count + (count / 12) ** 3) * now["last_step"]
-            or count > _LARGEST_JACOBIAN
-        ):
-            return False
-        drift, jacobian = self.motion.jacobian(rates, now["segment"], state)
-        if (
-            not np.isfinite(jacobian).all()
-            or np.linalg.eigvals(jacobian).real.max() >= -_MARGIN * np.abs(jacobian).max()
-        ):
-            return False
-        newton_step = np.linalg.solve(jacobian, drift) / np.maximum(np.abs(state[self.motion.free.places]), 1.0)
-        distance = float(np.linalg.norm(newton_step) / now["tolerance"])
-        if distance > 1:
-            now["quiet_below"] = 0.5 * quiet_below / distance
-        return distance <= 1
-
-
-def trajectory(integrator: Integrator, rates: Rates) -> Result:
-    times = np.array(integrator.run.times())
+def trajectory(integrator: Integrator, rates: Rates, times: np.ndarray) -> Result:
     records, escape_alpha, status = integrator.integrate(rates, times)
     return {**integrator.motion.read(records, times), "escape_alpha": escape_alpha, "status": status}
 
 
+def _integrator_for(run: Averaged) -> Integrator:
+    """The last one of this thread, if it differs only in its rates and times, as the points of most sweeps do."""
+    setup = type(run), vars(run) | {name: run.may_use(name) for name in RATES} | {"alpha": None}
+    if run.files() or getattr(_last, "setup", None) != setup:
+        _last.integrator, _last.setup = Integrator(run), setup
+    return cast(Integrator, _last.integrator)
+
+
 def solve(run: Averaged) -> Result:
-    return trajectory(Integrator(run), rates_of(run))
+    return trajectory(_integrator_for(run), rates_of(run), np.array(run.times()))

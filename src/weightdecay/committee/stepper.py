@@ -5,10 +5,11 @@ from functools import cache, lru_cache
 import numpy as np
 
 from ..compiled.hooks import address
-from ..compiled.lanes import WIDTH, aligned_empty, aligned_zeros
+from ..compiled.lanes import WIDTH, aligned_empty, aligned_zeros, padded
 from ..kernels.forecast import POINTS, Forecast, predict, remember
+from ..kernels.pairs import MOST_STAGES
 from ..kernels.rosenbrock import Stiff, attempt
-from ..kernels.runge_kutta import PROGRESS, STAGES, Stepper
+from ..kernels.runge_kutta import PROGRESS, Stepper
 from ..model.escape import dual_of
 from ..model.fields import Fields
 from ..model.layout import rates_of
@@ -58,13 +59,19 @@ def _stiff(motion: Motion, states: np.ndarray) -> Stiff:
     return room._replace(attempt=address(attempt, system, rates_of(motion.run), room, 0, 0.0, 0.0, states, states))
 
 
+def _may_stride(motion: Motion) -> bool:
+    """The long pair needs a smooth drift. Its stability region is too narrow for the oscillations of momentum."""
+    return not motion.networks.kinked and not any(part.vectors for part in motion.parts)
+
+
 def stepper_for(motion: Motion, plain: bool) -> Stepper:
     """A `plain` one takes only the steps that the adjoint can retrace."""
-    buffers, K = aligned_zeros(2 * STAGES + 1, len(motion.start)), motion.run.K
+    buffers, K = aligned_zeros(2 * MOST_STAGES + 1, len(motion.start)), motion.run.K
     return Stepper(
-        states=buffers[STAGES:],
-        drifts=buffers[:STAGES],
-        weights=np.zeros(STAGES),
+        states=buffers[MOST_STAGES:],
+        drifts=buffers[:MOST_STAGES],
+        weights=np.zeros(padded(MOST_STAGES)),
+        may_stride=int(_may_stride(motion) and not plain),
         mode=np.ones((2, motion.system.rows)),
         R=aligned_empty(K + 1, len(motion.T), WIDTH),
         dual=_dual(motion.T.tobytes(), motion.teachers.tobytes()),

@@ -35,10 +35,8 @@ def _template(
 def dataset_of(run: Run, result: Result) -> xr.Dataset:
     """The Dataset of a single point."""
     outputs = run.outputs()
-    result = result | {"status": np.max(result["status"])}  # of the replicas, if it has one for each
-    values = {
-        name: np.require(result[name], variable(name, output).dtype, ["C", "W"]) for name, output in outputs.items()
-    }
+    values = {name: np.require(result[name], float, ["C", "W"]) for name in outputs if name != "status"}
+    values["status"] = np.array(np.asarray(result["status"]).max(), np.int8)  # of the replicas, if each has one
     dataset = _template(type(run), tuple(outputs.items()), tuple(run.dimensions().items())).copy(data=values)
     dataset.attrs = global_attributes(type(run), {"kind": run.kind, **run.model_dump(mode="json")})
     dataset.attrs |= library_versions()

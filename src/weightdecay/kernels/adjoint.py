@@ -11,9 +11,11 @@ from ..compiled.jit import kernel
 from ..compiled.lanes import Array
 from ..model.system import Rates, System, SystemBar
 from ..model.transpose import drift_back
-from .runge_kutta import NODES, STAGES, TABLEAU, Tape, combine
+from .pairs import LAST, NODES, SHORT, TABLEAUS
+from .runge_kutta import Tape, combine
 
-_BACKWARD = TABLEAU[::-1, ::-1].T.copy()  # row r: how stage 6 - r feeds stages 6, 5, ...
+STAGES = int(LAST[SHORT]) + 1
+_BACKWARD = TABLEAUS[SHORT, :STAGES, :STAGES][::-1, ::-1].T.copy()  # row r: how stage 6 - r feeds stages 6, 5, ...
 _ONES = np.ones(STAGES)
 ROWS = STAGES + 2
 
@@ -30,7 +32,7 @@ def retrace(system: System, bar: SystemBar, rates: Rates, tape: Tape, multiplier
         for done in range(1, STAGES):
             stage = STAGES - 1 - done
             combine(zero, step, multipliers, _BACKWARD[done], done, in_hand)
-            now = alpha + NODES[stage] * step
+            now = alpha + NODES[SHORT, stage] * step
             drift_back(shared, shared_bar, rates, segment, now, tape.states[n, stage], in_hand, multipliers[done])
         combine(zero, 1.0, multipliers, _ONES, len(_ONES), multipliers[0])
         for column, rate in enumerate(bar.wanted):

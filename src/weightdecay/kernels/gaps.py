@@ -21,7 +21,6 @@ from ..model.system import System, gather
 LOW, HIGH, CLOSE, FLOOR = range(4)
 VANISHED = 1e-100  # a squared length below which every gap counts as closed
 _REOPENED = 1e-6
-_SMALL = 1e-4  # below this, the tolerance on the state no longer keeps a gap accurate
 
 
 class Watch(NamedTuple):
@@ -66,16 +65,26 @@ def measure_at(system: System, state: Array, out: Array) -> None:
 
 
 @inline
-def largest_change(watch: Watch) -> float:
-    """Of any small gap over the step, relative to the sum of its two values."""
+def largest_change(watch: Watch, small: float) -> float:
+    """Of any gap below `small` over the step, relative to the sum of its two values."""
     change = 0.0
     for i in range(watch.gaps.shape[1]):
         for k in range(watch.gaps.shape[1]):
             before, after = watch.gaps[0, i, k], watch.gaps[1, i, k]
-            if (1e-280 if i == k else 1e-12) < before < _SMALL:
+            if (1e-280 if i == k else 1e-12) < before < small:
                 power = 2.0 if k > i else 1.0  # the others are squares already
                 change = max(change, power * abs(after - before) / (abs(after) + before))
     return change
+
+
+@inline
+def is_one_opening(watch: Watch, small: float) -> bool:
+    """Whether a gap below `small` has clearly grown over the step."""
+    opening = False
+    for i in range(watch.gaps.shape[1]):
+        for k in range(watch.gaps.shape[1]):
+            opening |= 1e-13 < 1.01 * watch.gaps[0, i, k] < watch.gaps[1, i, k] < small
+    return opening
 
 
 @inline

@@ -1,9 +1,6 @@
-"""Dormand and Prince's explicit Runge-Kutta pair RK5(4)7S, with dense output of order 4.
+"""Adaptive Runge-Kutta steps with dense output, by whichever of `pairs` suits each.
 
-Stability, not accuracy, limits most steps here, and this pair's region is 1.7 times as long as
-that of their usual one.
-
-The method is explicit on purpose: implicit ones damp the tiny asymmetry that ends a plateau. Only
+The steps are explicit on purpose: implicit ones damp the tiny asymmetry that ends a plateau. Only
 a wide spectrum gets the implicit steps of `rosenbrock`, and only while no asymmetry is tiny.
 Steps also stay inside the stability region. At its edge, noise grows to the tolerance, and would
 swamp that asymmetry and spoil the adjoint.
@@ -23,37 +20,15 @@ from ..model.system import Rates, System, begin_drift, end_drift, fastest_rate, 
 from . import gaps
 from .forecast import POINTS, Forecast
 from .gaps import Watch
-from .rosenbrock import DENSE as _IMPLICIT_DENSE
+from .pairs import DENSE, ERRORS, GAP_CHANGE, IMPLICIT, LAST, LONG, LOOSEST, NODES, SHORT, SMALL_GAP, STABLE, TABLEAUS
 from .rosenbrock import Stiff
 
-STAGES = 7
-NODES = np.array([0, 2 / 9, 1 / 3, 5 / 9, 2 / 3, 1, 1])
-TABLEAU = np.array(
-    [
-        [0, 0, 0, 0, 0, 0, 0],
-        [2 / 9, 0, 0, 0, 0, 0, 0],
-        [1 / 12, 1 / 4, 0, 0, 0, 0, 0],
-        [55 / 324, -25 / 108, 50 / 81, 0, 0, 0, 0],
-        [83 / 330, -13 / 22, 61 / 66, 9 / 110, 0, 0, 0],
-        [-19 / 28, 9 / 4, 1 / 7, -27 / 7, 22 / 7, 0, 0],
-        [19 / 200, 0, 3 / 5, -243 / 400, 33 / 40, 7 / 80, 0],
-    ]
-)
-_ERROR = np.array([11 / 1250, 0, -33 / 500, 891 / 5000, -33 / 250, -9 / 1000, 1 / 50])
-# Lifts Hermite's cubic to order 4. The last entry is free, and 2 is near the least error.
-_LIFT = np.array([-259 / 200, 0, 93 / 20, -1377 / 400, -33 / 40, -87 / 80, 2])
-_FIRST, _LAST = np.eye(STAGES)[[0, -1]]
-# At the fraction θ of a step, the stages' weights are θ (row 0 + (1 - θ) (row 1 + θ (row 2 + (1 - θ) row 3))).
-DENSE = np.array([TABLEAU[-1], _FIRST - TABLEAU[-1], 2 * TABLEAU[-1] - _FIRST - _LAST, _LIFT])
-_IMPLICIT_ERROR = np.eye(STAGES)[-2]
-_STABLE = 5.4  # the stability region ends at 5.7
-_QUIET = 0.03  # tolerances a step: slow enough to be worth a test for stability
+_QUIET = 1e-3  # the square of a step's movement, in tolerances, from which the equations may be linear enough
 _ROUNDING = 2e-14  # no tolerance is set below this
 
 _STALE = 0.01  # a movement, over ε_g, after which the limits on a step are set again
 _GOOD_FORECAST = 0.02  # tolerances; unlike the pair's estimate, this error is really made
-_IMPLICIT_GAP_CHANGE = 0.06
-_GAP_CHANGE = 0.17  # the most in one step; it keeps the logarithm of a small gap to 1e-8
+_FELT = 0.1  # of the stable step: below it the fast modes hardly add to the error, and short steps are cheaper
 
 FINISHED, PAUSED, QUIET, NEAR_SYMMETRY, DIVERGED, TOO_LARGE = range(6)
 
@@ -64,29 +39,36 @@ PROGRESS = np.dtype(
         ("divergence_limit", "f8"),
         ("reach", "f8"),  # the largest Q_ii that the averages can take
         ("quiet_from", "f8"),  # from this α on, report QUIET ...
-        ("quiet_below", "f8"),  # ... when a step moves less than this many tolerances
+        ("quiet_below", "f8"),  # ... when the square of a step's movement is below this many tolerances
         ("alpha", "f8"),
         ("step", "f8"),  # the next one to try
         ("escape_alpha", "f8"),
-        ("last_step", "f8"),
+        ("to_escape", "f8"),  # what the specialization last lacked of `escape_gap`
         ("tolerance", "f8"),  # on the state
-        ("stable_step", "f8"),
+        ("stable_step", "f8"),  # of the short pair
         ("moved", "f8"),  # since those two were set, in units of ε_g
         ("credit", "f8"),  # explicit steps that implicit ones may still waste
-        ("implicit", "i8"),
+        ("implicit", "i8"),  # whether the next step is
+        ("method", "i8"),  # of the step in hand
         ("remembered", "i8"),  # values of V
         ("forecasting", "i8"),
         ("segment", "i8"),
         ("recorded", "i8"),  # outputs written so far
-        ("taped", "i8"),  # steps taken in the last call; an implicit one counts as several
+        ("taped", "i8"),  # steps taken in the last call; a dear one counts as several
     ]
 )
 
 
+def progress_at_start(*settings: float) -> tuple[float, ...]:
+    """From the first five fields."""
+    return *settings, 0.0, 0.0, 0.01, np.nan, *[0] * (len(PROGRESS.descr) - 9)
+
+
 class Stepper(NamedTuple):
-    states: Array  # (STAGES + 1, state): the start, the stages, and one for interpolation
-    drifts: Array  # (STAGES, state)
-    weights: Array  # (STAGES,)
+    states: Array  # (MOST_STAGES + 1, state): the start, the stages, and one to spare
+    drifts: Array  # (MOST_STAGES, state)
+    weights: Array  # (whole vectors,)
+    may_stride: int  # whether the long pair is to be used
     mode: Array  # (2, rows): see `fastest_rate`
     R: Array  # (K + 1, M, WIDTH): see `specialization`
     dual: Array
@@ -96,9 +78,9 @@ class Stepper(NamedTuple):
 
 
 class Tape(NamedTuple):
-    """Room for the steps of one call, which the adjoint retraces."""
+    """Room for the steps of one call, which the adjoint retraces. They are all of the short pair."""
 
-    states: Array  # (steps, STAGES - 1, state): the last stage is the next step's first
+    states: Array  # (steps, LAST[SHORT], state): the last stage is the next step's first
     times: Array  # (steps, 3): α, the step and the segment
 
 
@@ -134,17 +116,17 @@ def _take_drift(
 @inline
 def _run_stages(system: System, rates: Rates, stepper: Stepper, step: float) -> float:
     """Fill the states and drifts after the first. Returns the error that a forecast of V makes, or would make."""
-    states, drifts, now, last = stepper.states, stepper.drifts, stepper.progress[0], STAGES - 1
-    known = now.remembered >= POINTS
-    for stage in range(1, STAGES + known):  # the end is taken with the forecast first, to compare
+    states, drifts, now = stepper.states, stepper.drifts, stepper.progress[0]
+    method, last, known = now.method, LAST[now.method], now.remembered >= POINTS
+    for stage in range(1, last + 1 + known):  # the end is taken with the forecast first, to compare
         own = min(stage, last)
-        combine(states[0], step, drifts, TABLEAU[own], own, states[own])
-        out = states[STAGES] if known and stage == last else drifts[own]
+        combine(states[0], step, drifts, TABLEAUS[method, own], own, states[own])
+        out = states[-1] if known and stage == last else drifts[own]
         forecast = known and (stage == last or (stage < last and now.forecasting))
-        _take_drift(system, rates, stepper, now.alpha + NODES[own] * step, states[own], out, forecast)
+        _take_drift(system, rates, stepper, now.alpha + NODES[method, own] * step, states[own], out, forecast)
     square = splat(0.0)
     for flat in range(0, states.shape[1] * known, WIDTH):
-        miss = load(drifts, (last, flat)) - load(states, (STAGES, flat))
+        miss = load(drifts, (last, flat)) - load(states[-1], flat)
         square += miss * miss
     return 0.4 * step * np.sqrt(total(square)) if known else np.inf
 
@@ -157,15 +139,15 @@ def _remember(system: System, stepper: Stepper, alpha: float) -> None:
 
 
 @inline
-def _sizes(stepper: Stepper) -> tuple[float, float]:
-    """The 2-norms of a step's error and of the step itself, over its length. Entries above 1 count relatively."""
+def _sizes(stepper: Stepper, step: float) -> tuple[float, float]:
+    """The 2-norms of a step's error and of the step itself. Entries above 1 count relatively."""
+    states, method = stepper.states, stepper.progress[0].method
     error = movement = splat(0.0)
-    weights = _IMPLICIT_ERROR if stepper.progress[0].implicit else _ERROR
-    for flat in range(0, stepper.states.shape[1], WIDTH):
-        per_size = 1.0 / maximum(fabs(load(stepper.states, (0, flat))), 1.0)
-        entry = _weighted(stepper.drifts, weights, STAGES, flat) * per_size
+    for flat in range(0, states.shape[1], WIDTH):
+        per_size = 1.0 / maximum(fabs(load(states, (0, flat))), 1.0)
+        entry = step * _weighted(stepper.drifts, ERRORS[method], LAST[method] + 1, flat) * per_size
         error += entry * entry
-        entry = _weighted(stepper.drifts, TABLEAU[STAGES - 1], STAGES - 1, flat) * per_size
+        entry = (load(states, (LAST[method], flat)) - load(states, (0, flat))) * per_size
         movement += entry * entry
     return np.sqrt(total(error)), np.sqrt(total(movement))
 
@@ -175,19 +157,21 @@ def _look_ahead(system: System, stepper: Stepper) -> None:
     """Set the limits on the next step, from the state whose drift was last taken."""
     now = stepper.progress[0]
     now.moved = 0.0
-    now.stable_step = _STABLE / fastest_rate(system, stepper.mode)
+    now.stable_step = STABLE[SHORT] / fastest_rate(system, stepper.mode)
     # ε_g is linear in the state as it nears zero, so the tolerance has to shrink with it.
-    now.tolerance = now.rtol * min(generalization_error(system.fields), 0.1) + _ROUNDING
+    now.tolerance = now.rtol * min(generalization_error(system.fields), LOOSEST[SHORT]) + _ROUNDING
 
 
 @subroutine
 def _interpolate(stepper: Stepper, step: float, fraction: float) -> None:
-    """Into states[STAGES]."""
-    dense = _IMPLICIT_DENSE if stepper.progress[0].implicit else DENSE
-    for stage in range(STAGES):
-        inner = dense[1, stage] + fraction * (dense[2, stage] + (1 - fraction) * dense[3, stage])
-        stepper.weights[stage] = fraction * (dense[0, stage] + (1 - fraction) * inner)
-    combine(stepper.states[0], step, stepper.drifts, stepper.weights, len(stepper.weights), stepper.states[STAGES])
+    """Into the spare state."""
+    method = stepper.progress[0].method
+    for stage in range(0, LAST[method] + 1, WIDTH):
+        weights = splat(0.0)
+        for row in range(DENSE.shape[1] - 1, -1, -1):
+            weights = (weights + load(DENSE, (method, row, stage))) * (1 - fraction if row % 2 else fraction)
+        store(stepper.weights, stage, weights)
+    combine(stepper.states[0], step, stepper.drifts, stepper.weights, LAST[method] + 1, stepper.states[-1])
 
 
 @subroutine
@@ -198,7 +182,8 @@ def _escaped(system: System, stepper: Stepper) -> bool:
         sign = -1.0 if system.scalars[0, i] > 0.0 else 1.0
         for n in range(len(stepper.dual)):
             store(stepper.R, (i, n), sign * system.fields.C[i, K + n])
-    return first_lane(specialization(stepper.R, stepper.dual)) >= stepper.progress[0].escape_gap
+    stepper.progress[0].to_escape = stepper.progress[0].escape_gap - first_lane(specialization(stepper.R, stepper.dual))
+    return stepper.progress[0].to_escape <= 0.0
 
 
 @subroutine
@@ -207,7 +192,7 @@ def _escape_fraction(system: System, stepper: Stepper, step: float) -> float:
     fraction = 0.5
     for level in range(2, 42):
         _interpolate(stepper, step, fraction)
-        gather(system, stepper.states[STAGES])
+        gather(system, stepper.states[-1])
         fraction += -(0.5**level) if _escaped(system, stepper) else 0.5**level
     return fraction
 
@@ -226,14 +211,24 @@ def _failure(system: System, now: np.void) -> int:
 @inline
 def _pace(stepper: Stepper, watch: Watch, step: float) -> float:
     """How fast the small gaps changed, over what is allowed. One that closes in a finite time must not stop the run."""
-    now, change = stepper.progress[0], gaps.largest_change(watch)
-    if now.implicit:  # which would damp any mode that grows too fast for it
-        return min(change / _IMPLICIT_GAP_CHANGE, step / now.stable_step)
-    return min(change / _GAP_CHANGE, 50 * step / now.stable_step)
+    now = stepper.progress[0]
+    change = gaps.largest_change(watch, SMALL_GAP[now.method])
+    # An implicit step would damp any mode that grows too fast for it.
+    return min(change / GAP_CHANGE[now.method], (1 if now.implicit else 50) * step / now.stable_step)
+
+
+@inline
+def _method_for(stepper: Stepper, room: float) -> int:
+    """`room` is what is left of the segment. One short step may be enough for it."""
+    now = stepper.progress[0]
+    if now.implicit:
+        return IMPLICIT
+    pays = now.step > _FELT * now.stable_step and room > min(now.step / 3, now.stable_step)
+    return LONG if stepper.may_stride and pays else SHORT
 
 
 @subroutine
-def _choose_method(stepper: Stepper, watch: Watch, step: float) -> None:
+def _weigh_implicit(stepper: Stepper, watch: Watch, step: float) -> None:
     """Try implicit steps after many that stability has bounded, and keep to them while they pay.
 
     They are safe only while every gap is wide enough for `_pace` to follow.
@@ -252,7 +247,7 @@ def _advance(
     system: System, rates: Rates, stepper: Stepper, watch: Watch, times: Array, records: Array, tape: Tape, steps: int
 ) -> int:
     now, states, K = stepper.progress[0], stepper.states, system.fields.K
-    start, end, size = states[0], states[STAGES - 1], states.shape[1]
+    start, size = states[0], states.shape[1]
     fresh, now.taped = True, 0
     while now.taped < steps:
         if now.alpha >= rates.edges[now.segment + 1] and now.alpha < times[-1]:
@@ -268,7 +263,8 @@ def _advance(
                 now.escape_alpha = 0.0
             fresh = False
         stop = min(rates.edges[now.segment + 1], times[-1])
-        step = now.step if now.implicit else min(now.step, now.stable_step)
+        now.method = _method_for(stepper, stop - now.alpha)
+        last, step = LAST[now.method], min(now.step, now.stable_step * (STABLE[now.method] / STABLE[SHORT]))
         if not step > 1e-15 * now.alpha + 1e-200:  # a blow-up in a finite time
             return DIVERGED
         reached = stop if now.alpha + 1.01 * step >= stop else now.alpha + step
@@ -292,8 +288,8 @@ def _advance(
         if now.forecasting and not miss < 5 * _GOOD_FORECAST:
             now.forecasting = 0
             continue
-        error, movement = _sizes(stepper)
-        error, movement = step * error / now.tolerance, step * movement / now.tolerance
+        error, movement = _sizes(stepper, step)
+        error /= min(now.tolerance, now.rtol * LOOSEST[now.method] + _ROUNDING)
         gaps.measure(system.fields.C, K, watch.gaps[1])
         error += _pace(stepper, watch, step) ** 5
         if not error <= 1.0:
@@ -303,38 +299,40 @@ def _advance(
         failure = _failure(system, now)
         _remember(system, stepper, reached)
         now.forecasting = miss < _GOOD_FORECAST
-        now.moved += movement * now.rtol
-        if now.moved > _STALE or now.taped % 8 == 0:
+        now.moved += movement * now.rtol / now.tolerance
+        if now.moved > _STALE or now.taped % 8 < 1 + (now.method == LONG):
             _look_ahead(system, stepper)
         if np.isnan(now.escape_alpha) and not failure and _escaped(system, stepper):
             now.escape_alpha = now.alpha + step * _escape_fraction(system, stepper, step)
         while now.recorded < len(times) and times[now.recorded] <= reached:
             _interpolate(stepper, step, (times[now.recorded] - now.alpha) / step if step > 0.0 else 0.0)
-            record(system, states[STAGES], records[now.recorded])
+            record(system, states[-1], records[now.recorded])
             if failure and _failure(system, now):
                 break
             now.recorded += 1
         if failure:
             return failure
         if len(tape.states) > 0:
-            copy(states, tape.states[now.taped], (STAGES - 1) * size)
+            copy(states, tape.states[now.taped], last * size)
             tape.times[now.taped, 0], tape.times[now.taped, 1], tape.times[now.taped, 2] = now.alpha, step, now.segment
 
-        if now.alpha == now.quiet_from or (now.alpha > now.quiet_from and movement > 100.0):
+        square = movement * movement / now.tolerance
+        if now.alpha == now.quiet_from or (now.alpha > now.quiet_from and square > 1e3 * _QUIET):
             now.quiet_below = _QUIET
-        copy(end, start, size)
-        copy(stepper.drifts[STAGES - 1], stepper.drifts, size)
-        now.alpha, now.last_step = reached, step
-        now.taped += int(stepper.stiff.cost) if now.implicit else 1
+        copy(states[last], start, size)
+        copy(stepper.drifts[last], stepper.drifts, size)
+        now.alpha = reached
+        now.taped += int(stepper.stiff.cost) if now.implicit else last // LAST[SHORT]
         proposal = step * min(0.85 * error**-0.2, 5.0)
         now.step = max(proposal, now.step) if reached == stop else proposal
+        quiet = square < now.quiet_below and reached < stop and not gaps.is_one_opening(watch, SMALL_GAP[SHORT])
         if gaps.accept(watch, start):
             return NEAR_SYMMETRY
         if stepper.stiff.attempt:
-            _choose_method(stepper, watch, step)
+            _weigh_implicit(stepper, watch, step)
         if now.recorded == len(times):
             return FINISHED
-        if movement < now.quiet_below and reached < stop:
+        if quiet:
             return QUIET
     return PAUSED
 

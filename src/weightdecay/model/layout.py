@@ -20,16 +20,14 @@ _START = {"start", "start_seed", "start_scale", "start_N", "start_norm", "Q0", "
 
 
 @cache
-def _unclaimed(parts: tuple[Part, ...]) -> set[str]:
-    return Scenario.model_fields.keys() - _NETWORK.union(
-        _EXAMPLES, _START, *(part.settings + part.rates for part in parts)
-    )
+def _unclaimed(*claims: tuple[str, ...]) -> set[str]:
+    return Scenario.model_fields.keys() - _NETWORK.union(_EXAMPLES, _START, *claims)
 
 
 def parts_of(scenario: Scenario) -> list[Part]:
     """In the order in which they act."""
-    parts = tuple(all_parts().values())
-    for key in _unclaimed(parts) & scenario.model_fields_set:
+    parts = all_parts().values()
+    for key in _unclaimed(*[part.settings + part.rates for part in parts]) & scenario.model_fields_set:
         raise SettingsError(f"{key}: no part of the learning rule carries out this setting")
     return [part for part in parts if part.is_used(scenario)]
 

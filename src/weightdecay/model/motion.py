@@ -23,6 +23,7 @@ from .start import shells_of
 from .system import CLOCK, SCALARS, Rates, System, SystemBar, drifts_at
 
 _SLICE_SECONDS = 0.1
+_SIDES = np.array([[1.0], [-1.0]])
 
 
 class Free(NamedTuple):
@@ -136,7 +137,7 @@ class Motion:
 
     def states(self, values: np.ndarray, like: np.ndarray) -> np.ndarray:
         """States with these free entries, (count, free), and otherwise like that one."""
-        states = np.tile(like, (len(values), 1))
+        states = like[None].repeat(len(values), axis=0)
         states[:, self.free.places] = states[:, self.free.mirrors] = values
         return states
 
@@ -151,16 +152,21 @@ class Motion:
 
     def jacobian(self, rates: Rates, segment: int, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The drift of the free entries, and its Jacobian by central differences."""
-        places = self.free.places
-        drift = self.drifts(rates, segment, state[None])[0, places]
-        steps = transpose.difference_step(self.system.fields, self.networks.kinked) * self.scales(state)
-        jacobian = np.empty((len(places), len(places)))
+        places, step = self.free.places, transpose.STEP
+        if self.networks.kinked:
+            self.drifts(rates, segment, state[None])
+            step = transpose.difference_step(self.system.fields, True)
+        steps, jacobian = step * self.scales(state), np.empty((len(places), len(places)))
         for first in range(0, len(places), chunk := max(1_000_000 // len(state), 1)):
-            moves = np.eye(min(chunk, len(places) - first), len(places), first) * steps
-            moved = self.states(state[places] + np.vstack([moves, -moves]), state)
-            ahead, behind = np.split(self.drifts(rates, segment, moved)[:, places], 2)
-            jacobian[:, first : first + chunk] = (ahead - behind).T / (2 * steps[first : first + chunk])
-        return drift, jacobian
+            part = slice(first, first + chunk)
+            moved = state[None].repeat(2 * len(steps[part]) + 1, axis=0)
+            rows = np.arange(len(moved) - 1).reshape(2, -1)
+            moved[rows, places[part]] = moved[rows, self.free.mirrors[part]] = (
+                state[places[part]] + _SIDES * steps[part]
+            )
+            drifts = self.drifts(rates, segment, moved)[:, places]
+            jacobian[:, part] = (drifts[: len(moved) // 2] - drifts[len(moved) // 2 : -1]).T / (2 * steps[part])
+        return drifts[-1], jacobian
 
     def scales(self, state: np.ndarray) -> np.ndarray:
         """How far each free entry can move before the drift changes much. The parts' scalars can be small."""
@@ -176,7 +182,7 @@ class Motion:
         return records
 
     def read(self, records: np.ndarray, times: np.ndarray) -> Result:
-        return read_records(self.run, self.system.fields, records, times) | {"T": self.T}
+        return read_records(self.run, self.system.fields, records, times) | {"T": self.T.copy()}
 
     def multipliers(self, wanted: list[str]) -> SystemBar:
         """Room for the transposed equations, which will give the derivatives by the rates `wanted`."""

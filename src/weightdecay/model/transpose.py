@@ -16,13 +16,13 @@ HOOKS = np.dtype(
     [(name, "u8") for name in ("terms_back", "apply_back", "gather_back", "couple_back", "noise_back")]
     + [("by_weights", "?"), ("kinked", "?")]
 )
-_STEP = 1e-5
+STEP = 1e-5
 
 
 @inline
 def _difference_step(fields: Fields, kinked: bool) -> float:
     """At a kink the averages are not smooth where two vectors are parallel, so a step has to stop short of that."""
-    step = _STEP
+    step = STEP
     for i in range(fields.K if kinked else 0):
         for b in range(i + 1, fields.P):
             step = min(step, 0.02 * (1 - fields.C[i, b] ** 2 / (fields.variance[i] * fields.variance[b])))
@@ -72,10 +72,10 @@ def back_by_differences(system: System, bar: SystemBar) -> None:
             bar.fields.C[i, b] += _derivative(system, bar, C[i], C[b], b, i, step * size)
         for row in range(0 if fields.now[0].outputs_move else 1, len(scalars)):
             size = max(abs(scalars[row, i]), 1e-2 if row == 0 else 1e-7)
-            bar.scalars[row, i] += _derivative(system, bar, scalars[row], scalars[row], i, i, _STEP * size)
+            bar.scalars[row, i] += _derivative(system, bar, scalars[row], scalars[row], i, i, STEP * size)
     for rate in bar.wanted:
         bar.rates[rate] += _derivative(
-            system, bar, bar.given, bar.given, rate, rate, _STEP * max(abs(bar.given[rate]), 0.1)
+            system, bar, bar.given, bar.given, rate, rate, STEP * max(abs(bar.given[rate]), 0.1)
         )
 
 

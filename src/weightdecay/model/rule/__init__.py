@@ -16,7 +16,7 @@ class Part(NamedTuple):
 
     settings: tuple[str, ...]  # those of `Scenario` that it carries out
     is_used: Callable[["Scenario"], bool]
-    rates: tuple[str, ...] = ()  # settings that can follow a schedule
+    rates: tuple[str, ...] = ()  # settings that can follow a schedule; only hooks may read more than `may_use` of them
     constants: Callable[["Scenario"], tuple[float, float]] = lambda scenario: (0.0, 0.0)
 
     # What it adds to the state, for each student. All start at zero.
