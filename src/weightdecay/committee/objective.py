@@ -49,12 +49,14 @@ class Objective:
         return np.exp(np.log([final_error.errors(controls) for final_error in self.fine]).mean(axis=0))
 
     def penalty(self, controls: np.ndarray) -> float:
-        return float((self.weights * np.diff(controls) ** 2).sum())
+        return float((self.weights * (controls[:, 1:] - controls[:, :-1]) ** 2).sum())
 
     def __call__(self, controls: np.ndarray, final_errors: list[FinalError]) -> tuple[float, np.ndarray]:
         """The value and its gradient, by `rough` or by `fine`."""
         values, gradients = zip(*thread_map(lambda final_error: final_error(controls), final_errors), strict=True)
         if max(values) >= DIVERGED:
             return DIVERGED, np.zeros_like(controls)
-        smoothing = -2 * self.weights * np.diff(np.diff(controls), prepend=0, append=0)
-        return sum(values) / len(values) + self.penalty(controls), sum(gradients) / len(values) + smoothing
+        gradient, pull = np.mean(gradients, axis=0), 2 * self.weights * (controls[:, 1:] - controls[:, :-1])
+        gradient[:, 1:] += pull
+        gradient[:, :-1] -= pull
+        return sum(values) / len(values) + self.penalty(controls), gradient

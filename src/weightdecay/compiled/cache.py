@@ -48,9 +48,8 @@ class KernelCache(NullCache):
         self.function, self.context = dispatcher.py_func, dispatcher.targetctx
 
     def _path(self, signature: Any) -> Path:
-        captured = dumps([cell.cell_contents for cell in self.function.__closure__ or ()])
         identity = (
-            self.function.__code__.co_firstlineno, str(signature), captured, self.context.codegen().magic_tuple(),
+            self.function.__code__.co_firstlineno, str(signature), self.context.codegen().magic_tuple(),
             numba.__version__, sys.implementation.cache_tag,
         )  # fmt: skip
         digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
@@ -64,7 +63,6 @@ class KernelCache(NullCache):
         if hashlib.sha256(content[32:]).digest() != content[:32]:
             return None
         saved_signature, compiled = pickle.loads(content[32:])
-        context.refresh()
         return CompileResult._rebuild(context, *compiled) if saved_signature == signature else None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

@@ -55,7 +55,7 @@ def kernel(function: Function) -> Function:
 
 
 def kernel_for(name: str) -> Callable[[Function], Function]:
-    """As `kernel`, for a closure. Its variants need names of their own, or their cached symbols could clash."""
+    """As `kernel`, for a closure. The name must tell its variants apart: the cache does not see what they hold."""
 
     def named(function: Function) -> Function:
         function.__qualname__ = function.__name__ = f"{function.__name__}_{name.rpartition('.')[2]}"

@@ -1,5 +1,6 @@
 """The few things that we need of Snakemake and that its public interface lacks. They bound its version."""
 
+import gc
 import os
 import re
 import sys
@@ -13,6 +14,7 @@ from ..store.names import STORE
 
 def set_environment() -> None:
     """Jobs write only in the working directory."""
+    gc.freeze()  # Snakemake's own objects, which each collection would otherwise go through again
     os.environ.setdefault("NUMBA_CACHE_DIR", os.path.abspath(".snakemake/kernels"))
     os.environ.setdefault("MPLCONFIGDIR", os.path.abspath(".snakemake/matplotlib"))
     # Some cluster file systems have no locks, and no two jobs write one file.

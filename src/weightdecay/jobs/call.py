@@ -1,5 +1,6 @@
 """One call of Snakemake: what its rules need, and what they do."""
 
+import atexit
 import json
 import os
 import re
@@ -12,26 +13,27 @@ from typing import Any
 from ..atomic import replacing
 from ..provenance.fingerprint import fingerprint
 from ..spec.settings import SettingsError, located
-from ..store.fill import Piece
 from ..store.names import STORE, generation_of, plan_file
 from ..store.plan import Job, Plan
 from ..store.planner import Planner
 from ..store.prune import prune
 from ..store.shard import StoreError
 from ..store.sizing import Cost, cluster_jobs, local_jobs
+from ..store.spread import Piece
 from ..sweeps.catalog import place_of
 from ..sweeps.config import Cluster, Config
 from ..sweeps.points import Point, points_of
+from ..workers import Workers
 from .configuration import config_of
 from .costs import cost_table, rounded
 from .errors import job_errors, plain_errors
 from .log import Log, Progress
-from .outputs import DataFile, Drawing, undated
+from .outputs import DRAWING, DataFile, Drawing, undated
 from .project import STUDIES, Project, data_file, picture
 from .recipes import product_code
 from .report import FrontPage
-from .workers import Workers
 
+COMPUTING = "weightdecay.jobs.tasks.computing"
 # With an input that nothing makes, Snakemake takes the job's output for a plain file.
 _NO_JOB = Job([], ["(a job of an earlier call)"], [], 1, Cost(0, 0, 0, 0))
 
@@ -88,7 +90,7 @@ class SpawnedCall:
     def compute(self, output: str, wildcards: Any, threads: int) -> None:
         arguments = Path(output).parent.name, wildcards.call, int(wildcards.job), threads
         with job_errors():
-            self.workers.call("computing.compute", *arguments, on_progress=lambda share: self.advance(output, share))
+            self.workers.call(f"{COMPUTING}.compute", *arguments, on_progress=lambda share: self.advance(output, share))
 
 
 class MainCall(SpawnedCall):
@@ -99,7 +101,11 @@ class MainCall(SpawnedCall):
     """
 
     def __init__(self, workflow: Any, config: dict[str, Any], is_module: bool) -> None:
-        self.workflow, self.workers = workflow, Workers()
+        self.workflow, self.workers, options = workflow, Workers(), workflow.output_settings
+        atexit.register(self.workers.close)
+        resources = workflow.resource_settings
+        if not options.dryrun and not resources.nodes and (resources.cores or 1) > 1:
+            self.workers.prepare(DRAWING)  # its libraries take as long as all that comes before a small plot
         with plain_errors():
             self.project = Project(config_of(workflow, config, is_module))
             self.planner = Planner(self.project.catalog, self.project.config.cluster, self._cut, self._is_forced)
@@ -107,7 +113,6 @@ class MainCall(SpawnedCall):
         self.name, self.experiments = self.planner.call, list(self.project.catalog)
         self.data_files: dict[str, DataFile] = {}
         self.code = cache(product_code)
-        options = workflow.output_settings
         is_brief = not (is_module or options.verbose or options.printshellcmds or options.debug_dag)
         self.log = Log(workflow, is_brief, self._opening, self._closing)
 
@@ -166,8 +171,6 @@ class MainCall(SpawnedCall):
             partial.write_text(json.dumps(plans))
             for name in plans:
                 Path(STORE, name).mkdir(exist_ok=True)
-        if self.workflow.local_exec and self.workflow.cores > 1:
-            self.workers.prepare("drawing")
 
     @cached_property
     def gather_code(self) -> str:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from snakemake.logging import logger
 
-from .workers import MENDABLE, JobError
+from ..workers import MENDABLE, JobError
 
 
 class CauseShownError(Exception):

@@ -13,11 +13,13 @@ from ..store.names import STORE
 from ..store.planner import Planner
 from ..store.receipts import Receipt, data_receipt, product_receipt
 from ..sweeps.cube import Cube
+from ..workers import Workers
 from .adapt import force
 from .errors import job_errors, plain_errors
 from .project import data_file
 from .recipes import data_recipe, product_recipe
-from .workers import Workers
+
+DRAWING = "weightdecay.jobs.tasks.drawing"
 
 
 def undated(paths: Iterable[str], call: str) -> list[str]:
@@ -51,7 +53,7 @@ class DataFile(NamedTuple):
             if old := self.receipt():  # a kill must not leave it to vouch for the new file
                 old._replace(recipe="", failures="").write(path)
             arguments = self.name, work.plan._replace(jobs=[]).plain(), work.holders, self.code, outputs[0]
-            recipe, failures = self.workers.call("drawing.gather", *arguments)
+            recipe, failures = self.workers.call(f"{DRAWING}.gather", *arguments)
             Receipt.of(recipe, outputs, inputs, work.holders, failures).write(path)
 
 
@@ -76,5 +78,5 @@ class Drawing(NamedTuple):
         with job_errors():
             path.unlink(missing_ok=True)
             recipe = product_recipe(self.code, self.experiments)
-            self.workers.call(f"drawing.{self.task}", self.subject, data, list(outputs))
+            self.workers.call(f"{DRAWING}.{self.task}", self.subject, data, list(outputs))
             Receipt.of(recipe, outputs).write(path)

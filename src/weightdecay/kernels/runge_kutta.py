@@ -61,7 +61,7 @@ PROGRESS = np.dtype(
 
 def progress_at_start(*settings: float) -> tuple[float, ...]:
     """From the first five fields."""
-    return *settings, 0.0, 0.0, 0.01, np.nan, *[0] * (len(PROGRESS.descr) - 9)
+    return *settings, 0.0, 0.0, 0.01, np.nan, *[0] * (len(PROGRESS.names or ()) - 9)
 
 
 class Stepper(NamedTuple):

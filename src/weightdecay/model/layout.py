@@ -58,7 +58,7 @@ def part_records(scenario: Scenario, parts: Sequence[Part], at_finite_N: bool) -
     vector, scalar = scenario.K + scenario.all_teachers, 1
     for n, part in enumerate(parts):
         rate -= len(part.rates)
-        records[n] = (0, 0, 0, 0, rate, vector, scalar, part.constants(scenario))
+        records[n] = (0, 0, 0, 0, rate, vector, scalar, part.constants(scenario), 0.0)
         vector += scenario.K * (part.vectors + part.weightwise * at_finite_N)
         scalar += part.output_scalars + part.scalars * (not at_finite_N)
     return records, vector, scalar

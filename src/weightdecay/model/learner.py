@@ -1,4 +1,4 @@
-"""A network with N inputs, and one update of it: Saad and Rattray's Eq. (2), for any rule.
+"""A network with N inputs, and its response to an example.
 
 Literal SGD and the overlap chain are the same update in different coordinates. Literal SGD keeps
 all N. The chain keeps, in each shell, an orthonormal frame for the span of its vectors. A Gaussian
@@ -14,24 +14,7 @@ from typing import NamedTuple
 
 from ..compiled.hooks import call
 from ..compiled.jit import inline, subroutine
-from ..compiled.lanes import (
-    WIDTH,
-    Array,
-    Lanes,
-    add_to,
-    copy,
-    copysign,
-    fill,
-    first_lane,
-    load,
-    prefetch,
-    splat,
-    sqrt,
-    store,
-    total,
-    where,
-)
-from ..compiled.sampling import chi, fill_normal, fill_signs, seed_item, uniform
+from ..compiled.lanes import WIDTH, Array, Lanes, copy, copysign, first_lane, load, splat, sqrt, store, total, where
 
 CHAIN, GAUSSIAN, BINARY, DATA = range(4)
 
@@ -63,8 +46,10 @@ class Learner(NamedTuple):
     inputs: Inputs
     T_root: Array  # (M, M)
     vectors: Array  # (count, D, WIDTH): teachers, students, those of the parts, and `gradient`
-    gradient: Array  # (K, D, WIDTH), downhill; empty if the descent can use `delta` and `example` as they are
-    step_size: Array  # (K, D, WIDTH): a factor on each weight's step; or empty
+    step_weights: int  # a hook, or 0 if each step is a multiple of one example
+    factor: Array  # (1,): on every step of this update, in both layers
+    gradient: Array  # (K, D, WIDTH), downhill: a batch's sum, or empty without batches
+    ahead: Array  # (K, WIDTH): the students' fields on the next example of a stored set; or empty
     scalars: Array  # (count, M + K, WIDTH): the output weights, and then those of the parts
     v_gradient: Array  # (K, WIDTH)
     v_step_size: Array  # (K, WIDTH)
@@ -79,13 +64,13 @@ class Learner(NamedTuple):
     training_labels: Array
     rates: Array  # (whole vectors,)
     parts: Array  # of system.PART
-    counters: Array  # (2,): the number of this update from 1, and that of the next example in the set
+    counters: Array  # (4,): the number of this update from 1, and the set's example in hand and the next two
     stream: Array  # (4, WIDTH)
     example_stream: Array  # (4, WIDTH)
     set_key: Array  # (WIDTH,): names the training set
 
 
-UPDATE, _NEXT_ITEM = range(2)  # the counters
+UPDATE, ITEM, NEXT_ITEM, ITEM_AFTER = range(4)  # the counters
 
 
 @inline
@@ -95,7 +80,7 @@ def shared(learner: Learner, values: Lanes) -> Lanes:
 
 
 @inline
-def _long_dot(first: Array, second: Array) -> float:
+def long_dot(first: Array, second: Array) -> float:
     a = b = c = d = splat(0.0)
     for r in range(0, len(first) - 3, 4):  # four sums, since one would wait on itself
         a += load(first, r) * load(second, r)
@@ -111,7 +96,7 @@ def _long_dot(first: Array, second: Array) -> float:
 def dot(learner: Learner, vectors: Array, a: int, other: Array) -> Lanes:
     """In the chain, vector a has only a + 1 coordinates in each shell."""
     if learner.inputs.kind != CHAIN:
-        return splat(_long_dot(vectors[a], other))
+        return splat(long_dot(vectors[a], other))
     result, start = splat(0.0), 0
     for _ in range(len(learner.inputs.sizes)):
         for r in range(start, start + a + 1):
@@ -147,40 +132,13 @@ def turn_frame(learner: Learner) -> None:
         start = stop
 
 
-@inline
-def draw_white(learner: Learner, stream: Array, out: Array, binary: bool, more: int) -> None:
-    """A vector of N independent components of variance 1, and `more` normals after it."""
-    inputs, D = learner.inputs, learner.vectors.shape[1]
-    if binary:
-        fill_signs(stream, out, D)
-    fill_normal(stream, out, D * binary, D + more)
-    if inputs.kind != CHAIN:
-        store(out, D - 1, load(out, D - 1) * load(inputs.last_row, 0))
-    for shell in range(len(inputs.sizes)):
-        last = shell * (learner.framed + 1) + learner.framed
-        store(out, last, chi(stream, inputs.sizes[shell] - learner.framed, load(out, last)))
-
-
-@subroutine
-def _colour(learner: Learner, example: Array) -> None:
-    inputs, spare = learner.inputs, learner.spare
-    for r in range(len(inputs.scales)):
-        store(example, r, load(example, r) * load(inputs.scales, r))
-    if len(inputs.basis) > 0:
-        copy(example, spare, inputs.scales.size)
-        fill(example[: len(inputs.scales)], 0.0)
-        for j in range(len(inputs.basis)):
-            for r in range(len(inputs.scales)):
-                add_to(example, r, spare[j // WIDTH, j % WIDTH] * load(inputs.basis, (j, r)))
-
-
 @subroutine
 def as_inputs_see(learner: Learner, vector: Array, out: Array) -> None:
     """Coordinates whose plain products are the covariances of the fields."""
     inputs = learner.inputs
     copy(vector, out, vector.size)
     for j in range(len(inputs.basis)):
-        out[j // WIDTH, j % WIDTH] = _long_dot(vector, inputs.basis[j])
+        out[j // WIDTH, j % WIDTH] = long_dot(vector, inputs.basis[j])
     for r in range(len(inputs.scales)):
         store(out, r, load(out, r) * load(inputs.scales, r))
 
@@ -193,7 +151,8 @@ def difference(learner: Learner, first: int, stop: int, noisy: bool) -> Lanes:
     """
     M, units, example, D = learner.M, learner.units, learner.example, len(learner.spare)
     for a in range(first, stop):
-        field = dot(learner, learner.vectors, a, example)
+        known = noisy and a >= M and len(learner.ahead) > 0
+        field = load(learner.ahead, a - M) if known else dot(learner, learner.vectors, a, example)
         if noisy and a < M and learner.hidden_noise > 0.0:
             field += learner.hidden_noise * shared(learner, load(example, D + 1 + a))
         store(units, (0, a), field)
@@ -210,83 +169,3 @@ def difference(learner: Learner, first: int, stop: int, noisy: bool) -> Lanes:
         else:
             result -= load(learner.gains, a) * output if noisy else output
     return result
-
-
-@subroutine
-def _draw(learner: Learner, stream: Array) -> None:
-    """An input, and after it the normals for the noise."""
-    inputs, example, D = learner.inputs, learner.example, learner.vectors.shape[1]
-    noises = 1 + learner.M if learner.hidden_noise > 0.0 else 1
-    if inputs.kind == DATA:
-        copy(inputs.data[int(first_lane(uniform(stream)) * len(inputs.data))], example, D * WIDTH)
-        fill_normal(stream, example, D, D + noises)
-    else:
-        draw_white(learner, stream, example, inputs.kind == BINARY, noises)
-        if len(inputs.scales) > 0:
-            _colour(learner, example)
-
-
-@subroutine
-def draw_item(learner: Learner, index: int) -> None:
-    """Example number `index` of the training set, which is the same every time. Its label goes after it."""
-    example, rounded = learner.example, learner.training_inputs[-1]
-    seed_item(learner.example_stream, load(learner.set_key, 0), index)
-    _draw(learner, learner.example_stream)
-    copy(example, rounded, rounded.size)  # as it is when stored
-    copy(rounded, example, rounded.size)
-    store(example, len(rounded), difference(learner, 0, learner.M, True))
-
-
-@subroutine
-def take_item(learner: Learner, index: int, following: int) -> None:
-    """The same, from the store if there is one. The `following` one is fetched meanwhile."""
-    stored, example = learner.training_inputs, learner.example
-    if len(learner.training_labels) == 0:
-        draw_item(learner, index)
-        return
-    for r in range(stored.shape[1]):
-        store(example, r, load(stored, (index, r)))
-        prefetch(stored, (following, r))
-    store(example, stored.shape[1], learner.training_labels[index])
-
-
-@inline
-def _add_gradient(learner: Learner, first: bool) -> None:
-    """Of one example."""
-    M, D, parts, counters = learner.M, learner.vectors.shape[1], learner.parts, learner.counters
-    for n in range(len(parts)):
-        if parts[n].prepare:
-            call(parts[n].prepare, learner, parts[n])
-    if learner.train_size == 0:
-        _draw(learner, learner.stream)
-        unit, miss = 0, splat(0.0)
-    else:
-        index, counters[_NEXT_ITEM] = (
-            counters[_NEXT_ITEM],
-            int(first_lane(uniform(learner.stream)) * learner.train_size),
-        )
-        take_item(learner, index, counters[_NEXT_ITEM])
-        unit, miss = M, load(learner.example, D)
-    example, gradient = learner.example, learner.gradient
-    miss = (miss + difference(learner, unit, M + learner.K, True)) * (1.0 / learner.batch)
-    for i in range(learner.K):
-        share = miss * load(learner.gains, M + i)
-        delta = share * load(learner.scalars, (0, M + i)) * load(learner.units, (1, M + i))
-        store(learner.delta, i, delta)
-        so_far = splat(0.0) if first else load(learner.v_gradient, i)
-        store(learner.v_gradient, i, so_far + share * load(learner.units, (0, M + i)))
-        for r in range(D if len(gradient) > 0 else 0):
-            store(gradient, (i, r), delta * load(example, r) + (splat(0.0) if first else load(gradient, (i, r))))
-
-
-@inline
-def update(learner: Learner) -> None:
-    """One update, at `rates`."""
-    parts = learner.parts
-    for example in range(learner.batch):
-        _add_gradient(learner, example == 0)
-        if example == learner.batch - 1:
-            for n in range(len(parts)):
-                if parts[n].edit:
-                    call(parts[n].edit, learner, parts[n])
-        turn_frame(learner)

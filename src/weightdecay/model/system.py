@@ -42,6 +42,7 @@ PART = np.dtype(
         ("vector", "i8"),  # and its vectors
         ("scalar", "i8"),  # and its rows of scalars
         ("constants", "f8", (2,)),
+        ("held", "f8", (2,)),  # at finite N, from `step` for `step_weight`
     ]
 )
 

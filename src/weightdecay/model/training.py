@@ -15,6 +15,7 @@ from .layout import part_records, parts_of, rate_names
 from .learner import Inputs, Learner
 from .networks import Networks
 from .start import coordinates, data_spectrum, random_frame, weights_for_data
+from .update import weights_hook
 
 _NONE = np.zeros((0, 0, WIDTH))
 
@@ -36,8 +37,8 @@ class Training:
     def __init__(self, run: MonteCarlo) -> None:
         self.run, self.parts, self.networks, self.chain = run, parts_of(run), Networks(run), run.method == "overlaps"
         self.records, self.own_vectors, self.scalar_rows = part_records(run, self.parts, at_finite_N=True)
-        # A lone example's gradient is a multiple of the example, and needs no room unless a part edits it.
-        self.buffered = run.batch > 1 or any(part.step for part in self.parts[:-1])
+        # A lone example's gradient is a multiple of the example, unless a part edits it.
+        self.buffered = run.batch > 1 or any(part.step_weight for part in self.parts[:-1])
         self.framed = self.own_vectors + run.K * (run.batch > 1)
         self.stored = 0 if any(part.relabels for part in self.parts) else run.stored_examples()
         self.path = run.spectrum.data if run.spectrum else None
@@ -87,7 +88,7 @@ class Training:
         D, words = first.shape[1], aligned_empty(9, WIDTH, dtype=np.uint64)
         words[:5] = seeds.generate_state(5 * WIDTH, np.uint64).reshape(5, WIDTH)
         vectors, scalars = (
-            aligned_zeros(self.own_vectors + K * self.buffered, D, WIDTH),
+            aligned_zeros(self.framed, D, WIDTH),
             aligned_zeros(self.scalar_rows, M + K, WIDTH),
         )
         vectors[: M + K], scalars[0] = first, np.stack(outputs, axis=-1)
@@ -101,16 +102,18 @@ class Training:
             student_table=student.table, teacher_table=teacher.table, alike=int(not self.networks.mixed),
             inputs=self.inputs, T_root=self.T_root,
             vectors=vectors, gradient=vectors[self.own_vectors :], scalars=scalars,
-            step_size=aligned_empty(K * any(part.weightwise for part in self.parts), D, WIDTH),
+            step_weights=0, factor=np.ones(1),
+            ahead=aligned_empty(K * (self.stored > 0 and not self.buffered), WIDTH),
             v_gradient=aligned_empty(K, WIDTH), v_step_size=np.ones((K, WIDTH)), gains=np.ones((M + K, WIDTH)),
             units=units, delta=aligned_empty(K, WIDTH), example=aligned_empty(D + M + 2, WIDTH),
             spare=aligned_empty(D, WIDTH), training_labels=np.empty(self.stored),
             training_inputs=aligned_empty(self.stored + 1, D, WIDTH, dtype=np.float32),
-            rates=np.zeros(padded(len(rate_names(self.parts)))), parts=self.records,
-            counters=np.array([0, int(words[3, 0]) % (run.train_size or 1)]),
+            rates=np.zeros(padded(len(rate_names(self.parts)))), parts=self.records.copy(),
+            counters=np.array([0, 0, *(word % (run.train_size or 1) for word in words[3, :2].tolist())]),
             stream=words[:4], set_key=words[4], example_stream=words[5:],
         )  # fmt: skip
-        for part, record in zip(self.parts, self.records, strict=True) if not self.records[-1]["edit"] else ():
+        for part, record in zip(self.parts, learner.parts, strict=True):
             record["prepare"] = address(part.before_example, learner, record)
             record["edit"] = address(part.step, learner, record)
-        return learner
+        step_weights = weights_hook(*(part.step_weight for part in self.parts)) if self.buffered else None
+        return learner._replace(step_weights=address(step_weights, learner))

@@ -32,7 +32,7 @@ def package_text() -> str:
 
 
 def remembered(function: Callable[..., str]) -> Callable[..., str]:
-    """For a hash that depends on its arguments and on the package's code alone."""
+    """For a text without spaces that depends on its arguments and on the package's code alone."""
 
     @wraps(function)
     def recall(*arguments: str) -> str:

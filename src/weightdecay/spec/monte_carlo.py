@@ -53,7 +53,7 @@ class MonteCarlo(Dynamics):
     def estimated_vectors(self) -> int:
         """That a replica keeps: teachers, students, and what the optimiser and a batch need for each."""
         return self.all_teachers + self.K * (
-            1 + bool(self.momentum_rate) + (self.batch > 1) + 3 * (self.optimizer != "sgd")
+            1 + bool(self.momentum_rate) + (self.batch > 1) + (self.optimizer != "sgd")
         )
 
     def estimated_coordinates(self) -> int:

@@ -1,28 +1,20 @@
 """Computing pieces of points into a shard."""
 
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
-from ..parallel import available_threads, serial_blas, thread_map
-from ..spec.settings import located
+from ..parallel import available_threads
 from ..sweeps.batch import Batch, stacked
-from ..sweeps.catalog import place_of
 from ..sweeps.compute import Solver, per_replica
 from ..sweeps.keys import Keys
 from ..sweeps.points import Point
 from .shard import Label, StoreError, append
+from .spread import Piece, Spread
 
 SLICE_SECONDS = 0.5  # of work between two records, where the points and blocks are shorter than that
 RECORD_BYTES = 16e6
-
-
-class Piece(NamedTuple):
-    point: int
-    replicas: range
 
 
 def slices(piece: Piece, point: Point) -> Iterator[Piece]:
@@ -72,21 +64,22 @@ class _Journal:
 
 
 def fill(
-    shard: Path, solver: Solver, keys: Keys, points: Mapping[int, Point], pieces: Iterable[Piece], threads: int | None
-) -> None:
-    """Solve the pieces on threads. What has been solved is in the shard, however this ends."""
+    shard: Path, solver: Solver, keys: Keys, points: Mapping[int, Point], pieces: Iterable[Piece], threads: int,
+    with_workers: bool = False,
+) -> None:  # fmt: skip
+    """Solve the pieces. What has been solved is in the shard, however this ends."""
     journal = _Journal(shard, solver, points)
 
-    def solve(piece: Piece) -> None:
-        point, started = points[piece.point], time.perf_counter()
-        batch = solver.solve(piece.point, point.layout.stored, piece.replicas)
+    def keep(piece: Piece, batch: Batch, seconds: float) -> None:
+        point = points[piece.point]
         if point.files and keys.of(*solver.catalog.point(solver.name, piece.point)) != point.key:
             raise StoreError(f"{' or '.join(point.files)} was changed while it was in use: run it again")
         usable = -(-len(piece.replicas) // point.block) if point.block else point.threads
-        journal.add(piece, batch, (time.perf_counter() - started) * min(usable, available_threads()))
+        journal.add(piece, batch, seconds * min(usable, available_threads()))
 
+    spread = Spread(solver, points, threads, keep)
+    parts = [part for piece in pieces for part in slices(piece, points[piece.point])]
     try:
-        with serial_blas(), located(place_of(solver.name)):
-            thread_map(solve, [part for piece in pieces for part in slices(piece, points[piece.point])], threads)
+        (spread.on_all_cores if with_workers else spread.on_threads)(parts)
     finally:
         journal.flush()

@@ -2,15 +2,18 @@
 
 import logging
 import operator
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Callable, Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tqdm.auto import tqdm
 
 from ..datasets.metadata import Header
-from ..parallel import available_threads, serial_blas, thread_map
+from ..parallel import available_threads
 from ..spec.run import Result
 from ..spec.settings import SettingsError, located, suggestion
 from ..sweeps.batch import Batch, stacked
@@ -28,6 +31,7 @@ from .fill import fill
 from .index import Index
 from .names import new_call, new_shard
 from .plan import missing_pieces
+from .spread import Piece, Spread
 
 UNNAMED = "python"  # the store's folder for an experiment without a name
 _CHUNK_BYTES = 32e6
@@ -56,28 +60,39 @@ def _thread_count(threads: Any) -> int:
     return operator.index(threads)
 
 
-def _computed(solver: Solver, points: Mapping[int, Point], threads: int) -> Iterator[Batch]:
-    """A chunk at a time, so that little is in memory beside the result."""
+def _compute(solver: Solver, points: Mapping[int, Point], threads: int, take: Callable[[Batch], None]) -> None:
+    """`take` gets the points a few at a time, so that little is in memory beside the result."""
+    waiting: list[Batch] = []
+    lock, size = threading.Lock(), max(point.layout.stored_bytes for point in points.values())
 
-    def solve(index: int) -> Batch:
-        return kept_part(solver.solve(index, points[index].layout.stored), points[index].layout.kept)
+    def hand_on() -> None:
+        for batch in stacked(waiting):
+            take(batch)
+        waiting.clear()
 
-    indices, size = list(points), max(point.layout.stored_bytes for point in points.values())
-    chunk = max(int(_CHUNK_BYTES / (size + 2000)), 4 * threads)
-    for first in range(0, len(indices), chunk):
-        with serial_blas(), located(place_of(solver.name)):
-            batches = thread_map(solve, indices[first : first + chunk], threads)
-        yield from stacked(batches)
+    def keep(piece: Piece, batch: Batch, seconds: float) -> None:
+        kept = kept_part(batch, points[piece.point].layout.kept)
+        with lock:
+            waiting.append(kept)
+            if len(waiting) * (size + 2000) > _CHUNK_BYTES:
+                hand_on()
+
+    Spread(solver, points, threads, keep).on_all_cores([Piece(n, range(point.replicas)) for n, point in points.items()])
+    hand_on()
 
 
-def _through(root: Path, keys: Keys, solver: Solver, points: Mapping[int, Point], threads: int) -> Iterator[Batch]:
+def _through(
+    root: Path, keys: Keys, solver: Solver, points: Mapping[int, Point], threads: int, take: Callable[[Batch], None]
+) -> None:
     index = Index.of(root)
     pieces = missing_pieces(index, points)
     solver.on_progress(len(points) - sum(len(piece.replicas) / points[piece.point].replicas for piece in pieces))
     if pieces:
-        fill(new_shard(root / (solver.name or UNNAMED), f"{new_call(root)}-0"), solver, keys, points, pieces, threads)
+        shard = new_shard(root / (solver.name or UNNAMED), f"{new_call(root)}-0")
+        fill(shard, solver, keys, points, pieces, threads, with_workers=True)
         index = Index.of(root)
-    return index.collect(points)
+    for batch in index.collect(points):
+        take(batch)
 
 
 def _wanted(
@@ -126,16 +141,18 @@ def run_experiment(
         def advance(share: float) -> None:
             bar.update(min(share, total - bar.n))
 
-        def batches(other: str) -> Iterator[Batch]:
+        def solve(other: str, take: Callable[[Batch], None]) -> None:
             solver = Solver(catalog, other, earlier, advance)
             points = {index: surveys[other].points[index] for index in sorted(wanted[other])}
-            return (
-                _through(store, keys, solver, points, threads) if store and keys else _computed(solver, points, threads)
-            )
+            (partial(_through, store, keys) if store and keys else _compute)(solver, points, threads, take)
+
+        def remember(other: str, batch: Batch) -> None:
+            earlier.update({(other, index): result for index, result in batch.results()})
 
         for other in (other for other in wanted if other != name):
-            earlier |= {(other, index): result for batch in batches(other) for index, result in batch.results()}
-        values = cube.assemble(range(len(catalog[name])), batches(name))
+            solve(other, partial(remember, other))
+        values = cube.blank(len(catalog[name]))
+        solve(name, lambda batch: cube.place(batch, np.array(batch.points), values))
     if report := status_report(catalog[name], values["status"]):
         logging.getLogger("weightdecay").warning(report)
     return cube.header, {variable: array.reshape(cube.header.shape(variable)) for variable, array in values.items()}

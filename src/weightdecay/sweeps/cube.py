@@ -63,17 +63,21 @@ class Cube:
     def point_bytes(self) -> int:
         return 8 * sum(prod(self.point_shape(name)) for name in self.header.variables)
 
-    def assemble(self, points: range, batches: Iterable[Batch]) -> Result:
-        """The values of consecutive points, one a row."""
-        values: Result = {
-            name: np.full((len(points), *self.point_shape(name)), 0 if name == "status" else np.nan, about.dtype)
+    def blank(self, count: int) -> Result:
+        """Room for the values of so many points, one a row."""
+        return {
+            name: np.full((count, *self.point_shape(name)), 0 if name == "status" else np.nan, about.dtype)
             for name, about in self.header.variables.items()
         }
+
+    def assemble(self, points: range, batches: Iterable[Batch]) -> Result:
+        """The values of consecutive points."""
+        values = self.blank(len(points))
         for batch in batches:
-            self._place(batch, np.array(batch.points) - points.start, values)
+            self.place(batch, np.array(batch.points) - points.start, values)
         return values
 
-    def _place(self, batch: Batch, rows: np.ndarray, values: Result) -> None:
+    def place(self, batch: Batch, rows: np.ndarray, values: Result) -> None:
         for name, array in batch.arrays.items():
             positions = []
             for dim in self.survey.outputs[name].dims:

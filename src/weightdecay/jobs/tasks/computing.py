@@ -6,11 +6,12 @@ from pathlib import Path
 
 from ...atomic import replacing
 from ...spec.run import Result
-from ...store.fill import Piece, fill, slices
+from ...store.fill import fill, slices
 from ...store.index import Index
 from ...store.names import STORE, done_file, new_shard, plan_file
 from ...store.plan import Plan
 from ...store.shard import SUFFIX
+from ...store.spread import Piece
 from ...sweeps.catalog import Source
 from ...sweeps.compute import Solver
 from ...sweeps.keys import Keys

@@ -32,9 +32,12 @@ class Part(NamedTuple):
     # For N → ∞: before the averages are taken, and on the update that they give.
     prepare: Any = None
     edit: Any = None
-    # At finite N: before each example, and on each batch's gradient.
+    # At finite N: before each example, and once a batch, on the output weights' gradient.
     before_example: Any = None
     step: Any = None
+    # Then on each row r of each student i: (learner, part, i, r, gradient, size) gives the gradient, and the factor
+    # on its step. It is no hook but `inline`, so that all the parts share one pass over the weights.
+    step_weight: Any = None
 
     # A speed-up for `optimize`, if all the parts in use have it. These hooks also take the `SystemBar`.
     transposed: bool = False

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...compiled.hooks import call
 from ...compiled.jit import inline, kernel
-from ...compiled.lanes import Lanes, load, rough_inverse_root, store
+from ...compiled.lanes import Array, Lanes, load, rough_inverse_root, store
 from ..learner import UPDATE, Learner
 from ..system import HIDDEN, OUTPUT, SCALARS, System
 from . import Part
@@ -40,23 +40,28 @@ def edit(system: System, part: np.void) -> None:
 
 
 @inline
-def _tracked(mean: Lanes, gradient: Lanes, share: float) -> Lanes:
-    return mean + share * (gradient * gradient - mean)
+def _inverse_size(part: np.void, means: Array, index: tuple[int, int], gradient: Lanes) -> Lanes:
+    """Move a running mean on. The correction for its start is left to the caller."""
+    mean = load(means, index)
+    mean += part["held"][0] * (gradient * gradient - mean)
+    store(means, index, mean)
+    return rough_inverse_root(mean, part["held"][1])
 
 
 @kernel
 def step(learner: Learner, part: np.void) -> None:
-    vectors, gradient, sizes, scalars = learner.vectors, learner.gradient, learner.step_size, learner.scalars
-    share, first, row = part["constants"][0] / learner.N, part["vector"], part["scalar"]
-    correction = -1.0 / np.expm1(learner.counters[UPDATE] * np.log1p(-share))
+    share = part["constants"][0] / learner.N
+    root = np.sqrt(-np.expm1(learner.counters[UPDATE] * np.log1p(-share)))
+    part["held"][0], part["held"][1] = share, _EPS * root
+    learner.factor[0] *= root
     for i in range(learner.K):
-        for r in range(vectors.shape[1]):
-            mean = _tracked(load(vectors, (first + i, r)), load(gradient, (i, r)), share)
-            store(vectors, (first + i, r), mean)
-            store(sizes, (i, r), rough_inverse_root(correction * mean, _EPS))
-        mean = _tracked(load(scalars, (row, i)), load(learner.v_gradient, i), share)
-        store(scalars, (row, i), mean)
-        store(learner.v_step_size, i, rough_inverse_root(correction * mean, _EPS))
+        size = _inverse_size(part, learner.scalars, (part["scalar"], i), load(learner.v_gradient, i))
+        store(learner.v_step_size, i, size)
+
+
+@inline
+def step_weight(learner: Learner, part: np.void, i: int, r: int, gradient: Lanes, size: Lanes) -> tuple[Lanes, Lanes]:
+    return gradient, size * _inverse_size(part, learner.vectors, (part["vector"] + i, r), gradient)
 
 
 PART = Part(
@@ -69,4 +74,5 @@ PART = Part(
     needs_output_noise=True,
     edit=edit,
     step=step,
+    step_weight=step_weight,
 )

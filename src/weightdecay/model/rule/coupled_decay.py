@@ -6,7 +6,7 @@ That is what PyTorch's SGD and Adam do. Without this part the descent shrinks th
 import numpy as np
 
 from ...compiled.jit import inline, kernel
-from ...compiled.lanes import Array, add_to, load
+from ...compiled.lanes import Array, Lanes, add_to, load
 from ..learner import Learner
 from ..system import L0, SCALARS, System
 from . import Part
@@ -32,12 +32,14 @@ def edit(system: System, part: np.void) -> None:
 
 @kernel
 def step(learner: Learner, part: np.void) -> None:
-    decay, decay_v = _take_decay(learner.rates, ETA, GAMMA), _take_decay(learner.rates, ETA_V, GAMMA_V)
-    M, J, gradient = learner.M, learner.vectors, learner.gradient
+    part["held"][0], decay_v = _take_decay(learner.rates, ETA, GAMMA), _take_decay(learner.rates, ETA_V, GAMMA_V)
     for i in range(learner.K):
-        for r in range(J.shape[1]):
-            add_to(gradient, (i, r), -decay * load(J, (M + i, r)))
-        add_to(learner.v_gradient, i, -decay_v * load(learner.scalars, (0, M + i)))
+        add_to(learner.v_gradient, i, -decay_v * load(learner.scalars, (0, learner.M + i)))
+
+
+@inline
+def step_weight(learner: Learner, part: np.void, i: int, r: int, gradient: Lanes, size: Lanes) -> tuple[Lanes, Lanes]:
+    return gradient - part["held"][0] * load(learner.vectors, (learner.M + i, r)), size
 
 
 PART = Part(
@@ -48,4 +50,5 @@ PART = Part(
     ),
     edit=edit,
     step=step,
+    step_weight=step_weight,
 )

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ...compiled.jit import kernel
-from ...compiled.lanes import WIDTH, add_to, copy, load, splat, store, total
+from ...compiled.jit import inline, kernel
+from ...compiled.lanes import WIDTH, Lanes, add_to, copy, load, splat, store, total
 from ..fields import PRODUCT
 from ..learner import Learner
 from ..system import D0, D1, HIDDEN, L0, L1, OUTPUT, SCALARS, System, SystemBar
+from ..update import move_along_example
 from . import Part
 
 ETA, GAMMA, ETA_V, GAMMA_V = range(4)  # the last part's rates come first
@@ -37,20 +38,20 @@ def edit(system: System, part: np.void) -> None:
 
 @kernel
 def step(learner: Learner, part: np.void) -> None:
-    M, J, rates, per_N = learner.M, learner.vectors, learner.rates, 1.0 / learner.N
-    gradient, sizes, example = learner.gradient, learner.step_size, learner.example
-    kept, eta = 1.0 - rates[GAMMA] * per_N, rates[ETA] * per_N
+    M, rates, per_N, held = learner.M, learner.rates, 1.0 / learner.N, part["held"]
+    held[0], held[1] = 1.0 - rates[GAMMA] * per_N, rates[ETA] * per_N * learner.factor[0]
+    if not learner.step_weights:
+        move_along_example(learner, held[0], held[1])
     for i in range(learner.K):
-        if len(gradient) == 0:
-            push = eta * load(learner.delta, i)
-            for r in range(J.shape[1]):
-                store(J, (M + i, r), kept * load(J, (M + i, r)) + push * load(example, r))
-        else:
-            for r in range(J.shape[1]):
-                size = eta * load(sizes, (i, r)) if len(sizes) > 0 else splat(eta)
-                store(J, (M + i, r), kept * load(J, (M + i, r)) + size * load(gradient, (i, r)))
-        pull = rates[ETA_V] * per_N * load(learner.v_step_size, i) * load(learner.v_gradient, i)
+        pull = rates[ETA_V] * per_N * learner.factor[0] * load(learner.v_step_size, i) * load(learner.v_gradient, i)
         store(learner.scalars, (0, M + i), (1.0 - rates[GAMMA_V] * per_N) * load(learner.scalars, (0, M + i)) + pull)
+
+
+@inline
+def step_weight(learner: Learner, part: np.void, i: int, r: int, gradient: Lanes, size: Lanes) -> tuple[Lanes, Lanes]:
+    J, held = learner.vectors, part["held"]
+    store(J, (learner.M + i, r), held[0] * load(J, (learner.M + i, r)) + (held[1] * gradient) * size)
+    return gradient, size
 
 
 @kernel
@@ -85,6 +86,7 @@ PART = Part(
     rates=("eta", "gamma", "eta_v", "gamma_v"),
     edit=edit,
     step=step,
+    step_weight=step_weight,
     transposed=True,
     transpose=transpose,
     by_rates=by_rates,

@@ -4,7 +4,8 @@ import numpy as np
 
 from ...compiled.jit import kernel
 from ...compiled.lanes import add_to, load, store
-from ..learner import Learner, draw_white, turn_frame
+from ..examples import draw_white
+from ..learner import Learner, turn_frame
 from ..system import D0, L0, System
 from . import Part
 

@@ -5,8 +5,8 @@ Adam corrects that mean for its start at zero, and SGD does not.
 
 import numpy as np
 
-from ...compiled.jit import kernel
-from ...compiled.lanes import WIDTH, load, store
+from ...compiled.jit import inline, kernel
+from ...compiled.lanes import WIDTH, Array, Lanes, load, store
 from ..learner import UPDATE, Learner
 from ..system import D0, D1, L0, L1, SCALARS, System
 from . import Part
@@ -33,19 +33,26 @@ def edit(system: System, part: np.void) -> None:
         update[SCALARS, 0, i] = correction * system.scalars[row, i]
 
 
+@inline
+def _followed(part: np.void, means: Array, index: tuple[int, int], gradient: Lanes) -> Lanes:
+    mean = load(means, index)
+    mean += part["held"][0] * (gradient - mean)
+    store(means, index, mean)
+    return mean
+
+
 @kernel
 def step(learner: Learner, part: np.void) -> None:
-    vectors, gradient, scalars = learner.vectors, learner.gradient, learner.scalars
-    share, first, row = part["constants"][0] / learner.N, part["vector"], part["scalar"]
-    correction = -1.0 / np.expm1(learner.counters[UPDATE] * np.log1p(-share)) if part["constants"][1] else 1.0
+    share = part["held"][0] = part["constants"][0] / learner.N
+    if part["constants"][1]:
+        learner.factor[0] /= -np.expm1(learner.counters[UPDATE] * np.log1p(-share))
     for i in range(learner.K):
-        for r in range(vectors.shape[1]):
-            mean = (1.0 - share) * load(vectors, (first + i, r)) + share * load(gradient, (i, r))
-            store(vectors, (first + i, r), mean)
-            store(gradient, (i, r), correction * mean)
-        mean = (1.0 - share) * load(scalars, (row, i)) + share * load(learner.v_gradient, i)
-        store(scalars, (row, i), mean)
-        store(learner.v_gradient, i, correction * mean)
+        store(learner.v_gradient, i, _followed(part, learner.scalars, (part["scalar"], i), load(learner.v_gradient, i)))
+
+
+@inline
+def step_weight(learner: Learner, part: np.void, i: int, r: int, gradient: Lanes, size: Lanes) -> tuple[Lanes, Lanes]:
+    return _followed(part, learner.vectors, (part["vector"] + i, r), gradient), size
 
 
 PART = Part(
@@ -56,4 +63,5 @@ PART = Part(
     output_scalars=1,
     edit=edit,
     step=step,
+    step_weight=step_weight,
 )
