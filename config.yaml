@@ -840,7 +840,6 @@ experiments:
     method: weights
     N: 784
     replicas: 2
-    alpha: [1, 2, 5, 10, 20, 50, 100]
 
   # ---- snakemake optimisers: AdamW, Adam with L2, and SGD ----
 
@@ -894,6 +893,19 @@ experiments:
     sweep:
       train_size: [100, 200, 400, 800]
       gamma: [5e-5, 1e-4, 2e-4, 4e-4, 8e-4, 0.0016, 0.0032, 0.0064, 0.0128, 0.0256, 0.0512, 0.1024]
+
+  optimiser_epochs_slower: # at a ninth of those rates
+    <<: *epochs
+    points:
+      - {optimizer: sgd, eta: 0.017}
+      - {optimizer: sgd, eta: 0.05}
+      - {optimizer: adam, eta: 0.0033}
+      - {optimizer: adam, eta: 0.01}
+      - {optimizer: adamw, eta: 0.0033}
+      - {optimizer: adamw, eta: 0.01}
+    sweep:
+      train_size: [100, 200, 400, 800]
+      gamma: [1.25e-5, 2.5e-5, 5e-5, 1e-4, 2e-4, 4e-4, 8e-4, 0.0016, 0.0032, 0.0064, 0.0128]
 
   optimiser_epochs_longer: # ten times as long
     <<: *epochs

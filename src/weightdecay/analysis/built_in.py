@@ -47,6 +47,7 @@ KIND_OF = {
     "optimal_rates": "optimize",
     "optimal_rates_control": "optimize",
     "optimiser_epochs": "monte_carlo",
+    "optimiser_epochs_slower": "monte_carlo",
     "optimiser_rates": "ode",
     "optimiser_simulated": "monte_carlo",
     "perceptron_correlated": "perceptron_monte_carlo",

@@ -210,6 +210,7 @@ class Motion:
             address(noise_back if by_hand else None, fields, bar.fields, True),
             outputs_move(self.run) or any(part.by_rates for part in self.parts[:-1]),
             self.networks.kinked,
+            self.networks.dear_noise and not self.networks.kinked,
         )
         for part, record in zip(self.parts, system.parts, strict=True) if by_hand else ():
             record["transpose"] = address(part.transpose, system, record, bar)

@@ -14,9 +14,10 @@ from .system import SCALARS, Rates, System, SystemBar, apply_rule, begin_drift, 
 
 HOOKS = np.dtype(
     [(name, "u8") for name in ("terms_back", "apply_back", "gather_back", "couple_back", "noise_back")]
-    + [("by_weights", "?"), ("kinked", "?")]
+    + [("by_weights", "?"), ("kinked", "?"), ("one_sided", "?")]
 )
 STEP = 1e-5
+_ONE_SIDED_STEP = 3e-7  # half the work, where the averages are dear and promised only to 1e-4
 
 
 @inline
@@ -34,14 +35,9 @@ def difference_step(fields: Fields, kinked: bool) -> float:
     return _difference_step(reference(fields), kinked)
 
 
-@subroutine
-def _objective(system: System, bar: SystemBar) -> float:
+@inline
+def _projected(system: System, bar: SystemBar) -> float:
     """Σ bar.terms × terms."""
-    copy(bar.given, system.rates, len(system.rates))
-    prepare(system)
-    couple(system.fields)
-    set_noises(system.fields)
-    apply_rule(system)
     result = splat(0.0)
     for flat in range(0, system.terms.size, WIDTH):
         result += load(bar.terms, (None, flat)) * load(system.terms, (None, flat))
@@ -49,34 +45,50 @@ def _objective(system: System, bar: SystemBar) -> float:
 
 
 @subroutine
-def _derivative(system: System, bar: SystemBar, entries: Array, mirrors: Array, n: int, m: int, step: float) -> float:
-    """Of `_objective` by entries[n], which mirrors[m] equals."""
-    value = entries[n]
+def _objective(system: System, bar: SystemBar) -> float:
+    copy(bar.given, system.rates, len(system.rates))
+    prepare(system)
+    couple(system.fields)
+    set_noises(system.fields)
+    apply_rule(system)
+    return _projected(system, bar)
+
+
+@subroutine
+def _derivative(
+    system: System, bar: SystemBar, entries: Array, mirrors: Array, n: int, m: int, step: float, centre: float
+) -> float:
+    """Of `_objective` by entries[n], which mirrors[m] equals. It is one-sided if the value at the `centre` is given."""
+    below = value = entries[n]
     entries[n] = mirrors[m] = above = value + step
     difference = _objective(system, bar)
-    entries[n] = mirrors[m] = below = value - step
-    difference -= _objective(system, bar)
+    if np.isnan(centre):
+        entries[n] = mirrors[m] = below = value - step
+        centre = _objective(system, bar)
     entries[n] = mirrors[m] = value
-    return difference / (above - below)
+    return (difference - centre) / (above - below)
 
 
 @kernel
 def back_by_differences(system: System, bar: SystemBar) -> None:
     fields, scalars = system.fields, system.scalars
     C, kinked = fields.C, bar.hooks[0].kinked
-    step = _difference_step(fields, kinked)
+    step, centre = _difference_step(fields, kinked), np.nan
+    if bar.hooks[0].one_sided:
+        step, centre = _ONE_SIDED_STEP, _projected(system, bar)
     for i in range(fields.K):
         for b in range(i, fields.P):
             size = np.sqrt(abs(C[i, i] * C[b, b]))
             size = max(size, 1e-14) if kinked else max(size, 1.0)
-            bar.fields.C[i, b] += _derivative(system, bar, C[i], C[b], b, i, step * size)
+            bar.fields.C[i, b] += _derivative(system, bar, C[i], C[b], b, i, step * size, centre)
+    step = STEP if kinked else step
+    for i in range(fields.K):
         for row in range(0 if fields.now[0].outputs_move else 1, len(scalars)):
             size = max(abs(scalars[row, i]), 1e-2 if row == 0 else 1e-7)
-            bar.scalars[row, i] += _derivative(system, bar, scalars[row], scalars[row], i, i, STEP * size)
+            bar.scalars[row, i] += _derivative(system, bar, scalars[row], scalars[row], i, i, step * size, centre)
     for rate in bar.wanted:
-        bar.rates[rate] += _derivative(
-            system, bar, bar.given, bar.given, rate, rate, STEP * max(abs(bar.given[rate]), 0.1)
-        )
+        size = max(abs(bar.given[rate]), 0.1)
+        bar.rates[rate] += _derivative(system, bar, bar.given, bar.given, rate, rate, step * size, centre)
 
 
 @kernel

@@ -234,7 +234,7 @@ class Scenario(Settings):
 
     def named_files(self) -> tuple[str, ...]:
         """The user's files that the settings name."""
-        own = (g.file for g in (self.activation, self.teacher_activation) if isinstance(g, Activation))
+        own = [g.file for g in (self.activation, self.teacher_activation) if g and not isinstance(g, str)]
         return tuple(filter(None, (*own, self.spectrum.data if self.spectrum else None)))
 
     def spelled_out(self) -> dict[str, Any]:
