@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, PlainValidator, SerializeAsAny
 
 from . import starts
-from .activation import Activation, AnyActivation
+from .activation import AnyActivation
 from .numbers import Integer, Matrix, NonNegative, Number, Positive, Seed, Vector, as_matrix, within
 from .output_weights import DrawnWeights, OutputWeights, StartWeights
 from .schedule import NonNegativeRate, Probability, Rate, Schedule
