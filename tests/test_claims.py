@@ -124,6 +124,7 @@ def test_a_misspelt_parameter_is_an_error(path, code, find, tmp_path, monkeypatc
     (tmp_path / path).parent.mkdir(parents=True)
     (tmp_path / path).write_text(code)
     (tmp_path / path).with_name("__init__.py").touch()
+    monkeypatch.setattr(products, "_all_needs", products._all_needs.__wrapped__)
     monkeypatch.setattr(products, "PACKAGE", tmp_path)
     with pytest.raises(wd.SettingsError, match=r"'fig1_od' names no experiment.*did you mean 'fig1_ode'"):
         find(Catalog(ENTRIES))

@@ -8,6 +8,9 @@ from cases import BASE, worst_deviation
 import weightdecay as wd
 from weightdecay.committee import ode, stepper
 from weightdecay.kernels import rosenbrock
+from weightdecay.model import motion
+from weightdecay.model.layout import rates_of
+from weightdecay.spec.dynamics import Ode
 from weightdecay.spec.spectrum import Spectrum
 
 N = 120
@@ -55,6 +58,14 @@ def test_implicit_steps_change_nothing(changes, monkeypatch):
     assert not quick.eps_g.equals(wd.integrate(scenario, quick.alpha).eps_g)  # so they were taken
     np.testing.assert_allclose(quick.eps_g, explicit.eps_g, rtol=1e-6)
     np.testing.assert_allclose(quick.escape_alpha, explicit.escape_alpha, rtol=1e-6)
+
+
+def test_implicit_steps_are_reached_however_often_the_kernel_pauses(monkeypatch):
+    monkeypatch.setattr(motion, "_SLICE_SECONDS", 1e-9)
+    run = Ode(K=2, eta=0.2, spectrum={"exponent": 1, "decades": 3, "shells": 12}, alpha=[3000])
+    integrator = ode.Integrator(run)
+    integrator.integrate(rates_of(run), np.array([3000.0]))
+    assert integrator.stepper.progress[0]["credit"] > 10
 
 
 def test_the_implicit_method_has_order_four():

@@ -252,9 +252,9 @@ def _advance(
     while now.taped < steps:
         if now.alpha >= rates.edges[now.segment + 1] and now.alpha < times[-1]:
             now.segment += 1
-            fresh = True  # the rates may jump here
+            fresh, now.credit = True, 0.0  # the rates may jump here
         if fresh:
-            now.remembered = now.forecasting = now.implicit = now.credit = 0
+            now.remembered = now.forecasting = now.implicit = 0
             _take_drift(system, rates, stepper, now.alpha, start, stepper.drifts[0], now.forecasting > 0)
             _remember(system, stepper, now.alpha)
             _look_ahead(system, stepper)
