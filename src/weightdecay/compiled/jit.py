@@ -1,20 +1,19 @@
 """The one place that sets how kernels are compiled."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 
 from .cache import KernelCache
-from .deferred import Deferred
+from .pipeline import CalleeCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate, so reference counting (_nrt) would only cost time.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-_CALLEE = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": Deferred}
+_CALLEE = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": CalleeCompiler}
 
 
 def inline(function: Function) -> Function:
@@ -27,27 +26,14 @@ def subroutine(function: Function) -> Function:
     return cast(Function, numba.njit(**_CALLEE)(function))
 
 
-@contextmanager
-def _numba_config(name: str, value: object) -> Iterator[None]:
-    """Change one of numba's settings for our kernels, and not for the caller's own."""
-    with global_compiler_lock:
-        before = getattr(numba.config, name)
-        setattr(numba.config, name, value)
-        try:
-            yield
-        finally:
-            setattr(numba.config, name, before)
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher: Any = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     cache = dispatcher._cache = KernelCache(dispatcher)
     compile_or_load = dispatcher.compile
 
     def compile_once(signature: Any) -> Any:
-        # The kernels are in lanes already. Vectorising their short scalar loops costs a quarter more.
-        with _numba_config("LOOP_VECTORIZE", False), cache.turn(signature):
+        with global_compiler_lock, cache.turn(signature):
             return compile_or_load(signature)
 
     dispatcher.compile = compile_once
