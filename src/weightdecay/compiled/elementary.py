@@ -8,6 +8,7 @@ from math import log as scalar_log
 
 from .jit import inline
 from .lanes import Lanes, as_bits, as_lanes, copysign, every, fabs, floor, maximum, minimum, polynomial, sqrt, where
+from .singles import Singles, as_halves, as_singles, value_of
 
 # fmt: off
 # (asin(x)/x - 1)/z, with z = x² up to 1/4
@@ -61,8 +62,8 @@ _LN2 = scalar_log(2)
 _LN2_HIGH, _LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10  # n × HIGH is exact
 _TWO_52 = 2.0**52  # the low bits of 2⁵² + n are the integer n
 _TWO_52_BITS = 0x4330000000000000
-_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
-_ONE_BITS = 0x3FF0000000000000
+_ROOT_HALF_BITS, _SINGLE_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD, 0x3F3504F3
+_ONE_BITS, _SINGLE_ONE_BITS = 0x3FF0000000000000, 0x3F800000
 
 
 @inline
@@ -101,28 +102,31 @@ def exp(x: Lanes) -> Lanes:
 
 
 @inline
-def _log(x: Lanes, series: tuple[float, ...]) -> Lanes:
-    exponent = (as_bits(x) + (_ONE_BITS - _ROOT_HALF_BITS)) >> 52
-    mantissa = as_lanes(as_bits(x) + _ONE_BITS - (exponent << 52))  # between √½ and √2
-    ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    return (as_lanes(exponent | _TWO_52_BITS) - (_TWO_52 + 1023)) * _LN2 + ratio * polynomial(ratio * ratio, series)
+def _log_near_one(x: Lanes | Singles, series: tuple[float, ...]) -> Lanes | Singles:
+    """For x between √½ and √2."""
+    ratio = (x - 1.0) / (x + 1.0)
+    return ratio * polynomial(ratio * ratio, series)
 
 
 @inline
 def log(x: Lanes) -> Lanes:
     """The logarithm of a positive, normal number."""
-    return _log(x, _LOG)
+    exponent = (as_bits(x) + (_ONE_BITS - _ROOT_HALF_BITS)) >> 52
+    mantissa = as_lanes(as_bits(x) + _ONE_BITS - (exponent << 52))
+    return (as_lanes(exponent | _TWO_52_BITS) - (_TWO_52 + 1023)) * _LN2 + _log_near_one(mantissa, _LOG)
 
 
 @inline
-def rough_log(x: Lanes) -> Lanes:
-    """The same to 1e-7 of itself, which is enough for random draws."""
-    return _log(x, _ROUGH_LOG)
+def rough_log(x: Singles) -> Singles:
+    """The same in single precision."""
+    exponent = (as_halves(x) + (_SINGLE_ONE_BITS - _SINGLE_ROOT_HALF_BITS)) >> 23
+    mantissa = as_singles(as_halves(x) + _SINGLE_ONE_BITS - (exponent << 23))
+    return (value_of(exponent) - 127.0) * _LN2 + _log_near_one(mantissa, _ROUGH_LOG)
 
 
 @inline
-def rough_sin_cos(x: Lanes) -> tuple[Lanes, Lanes]:
-    """As `sin_cos`, to 4e-7."""
+def rough_sin_cos(x: Singles) -> tuple[Singles, Singles]:
+    """As `sin_cos`, to 5e-7."""
     return x * polynomial(x * x, _ROUGH_SIN), polynomial(x * x, _ROUGH_COS)
 
 

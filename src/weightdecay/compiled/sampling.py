@@ -7,9 +7,11 @@ from math import pi
 
 import numpy as np
 
+from . import singles
 from .elementary import log, rough_log, rough_sin_cos
 from .jit import inline, subroutine
 from .lanes import Array, Bits, Lanes, as_bits, as_lanes, every, fabs, load, minimum, splat, sqrt, store, where
+from .singles import Singles, as_halves, as_singles, back, front, low_halves, value_of
 
 _ONE_BITS = 0x3FF0000000000000
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -30,14 +32,9 @@ def _next(stream: Array) -> Bits:
 
 
 @inline
-def _fraction(bits: Bits) -> Lanes:
-    """The top 52 bits as a number in [0, 1)."""
-    return as_lanes((bits >> 12) | _ONE_BITS) - 1.0
-
-
-@inline
 def uniform(stream: Array) -> Lanes:
-    return _fraction(_next(stream))
+    """In [0, 1)."""
+    return as_lanes((_next(stream) >> 12) | _ONE_BITS) - 1.0
 
 
 @subroutine
@@ -52,23 +49,28 @@ def seed_item(stream: Array, key: Bits, index: int) -> None:
 
 
 @inline
-def _normal_pair(stream: Array) -> tuple[Lanes, Lanes]:
+def _normal_pairs(word: Bits, other: Bits) -> tuple[Singles, Singles]:
     # Box and Muller's method, with the angle drawn in one quadrant and both signs at random.
-    # One word serves all: 38 bits for the radius, which so reaches 7.3, 24 for the angle, and two signs.
-    bits = _next(stream)
-    radius = sqrt(-1.0 * rough_log(1.0 - _fraction((bits >> 26) << 26)))
-    sine, cosine = rough_sin_cos((_fraction((bits >> 2) << 40) - (0.5 - 2.0**-25)) * (pi / 2))
-    first, second = as_bits(radius * (cosine + sine)), as_bits(radius * (cosine - sine))
-    return as_lanes(first ^ (bits << 63)), as_lanes(second ^ ((bits >> 1) << 63))
+    # One word serves a pair: 38 bits for the radius, which so reaches 7.3, 24 for the angle, and two signs.
+    high, low = low_halves(word >> 32, other >> 32), low_halves(word, other)
+    beyond = value_of(high ^ 0xFFFFFFFF) * 2.0**-32 + value_of(64 - (low >> 26)) * 2.0**-38
+    radius = singles.sqrt(-1.0 * rough_log(beyond))
+    sine, cosine = rough_sin_cos((value_of((low >> 2) & 0xFFFFFF) - (2**23 - 0.5)) * (pi * 2.0**-25))
+    first, second = as_halves(radius * (cosine + sine)), as_halves(radius * (cosine - sine))
+    return as_singles(first ^ (low << 31)), as_singles(second ^ ((low >> 1) << 31))
 
 
 @subroutine
 def fill_normal(stream: Array, out: Array, start: int, stop: int) -> None:
     """Standard normals into out[start:stop]. An odd count overwrites one more row."""
-    for row in range(start, stop, 2):
-        first, second = _normal_pair(stream)
-        store(out, row, first)
-        store(out, row + 1, second)
+    for row in range(start, stop, 4):
+        word, both = _next(stream), row + 2 < stop
+        first, second = _normal_pairs(word, _next(stream) if both else word)
+        store(out, row, front(first))
+        store(out, row + 1, front(second))
+        if both:
+            store(out, row + 2, back(first))
+            store(out, row + 3, back(second))
 
 
 @subroutine
@@ -99,4 +101,5 @@ def chi(stream: Array, freedom: int, normal: Lanes) -> Lanes:
         square = where(accepted & (cube > 0.0) & (square < 0.0), 2.0 * d * cube, square)
         if every(square >= 0.0):
             return sqrt(square)
-        normal, _ = _normal_pair(stream)
+        word = _next(stream)
+        normal = front(_normal_pairs(word, word)[0])
