@@ -29,8 +29,6 @@ def evaluate(x, y, out):
         store(out, (6, n), elementary.erf_and_gaussian(a)[0])
         store(out, (7, n), elementary.rough_erf_and_gaussian(a)[0])
         store(out, (8, n), elementary.rough_erf_and_gaussian(a)[1])
-        store(out, (9, n), elementary.rough_log(a))
-        store(out, (10, n), elementary.rough_sin_cos(a)[0] + elementary.rough_sin_cos(a)[1])
 
 
 def signed(low, high):
@@ -49,27 +47,37 @@ def signed(low, high):
         (6, lambda x: special.erf(x / np.sqrt(2)), np.r_[np.linspace(-10, 10, COUNT), signed(1e-20, 1e6)], 1e-15),
         (7, lambda x: special.erf(x / np.sqrt(2)), np.r_[np.linspace(-10, 10, COUNT), signed(1e-20, 1e6)], 3e-10),
         (8, lambda x: np.exp(-(x**2) / 2), np.linspace(-10, 10, COUNT), 3e-10),
-        (9, np.log, np.geomspace(1e-12, 1, COUNT), 4e-8),
-        (10, lambda x: np.sin(x) + np.cos(x), np.linspace(-np.pi / 4, np.pi / 4, COUNT), 4e-7),
     ],
-    ids=[
-        "asin",
-        "atan2",
-        "exp",
-        "log",
-        "sin",
-        "cos",
-        "erf",
-        "rough erf",
-        "rough gaussian",
-        "rough log",
-        "rough sin and cos",
-    ],
+    ids=["asin", "atan2", "exp", "log", "sin", "cos", "erf", "rough erf", "rough gaussian"],
 )
 def test_error_is_within_its_bound(row, exact, x, absolute):
-    out = np.empty((11, len(x)))
+    out = np.empty((9, len(x)))
     evaluate(x, np.full(len(x), 0.7), out)
     np.testing.assert_allclose(out[row], exact(x), rtol=1e-15, atol=absolute)
+
+
+@numba.njit
+def words_and_normals(stream, words, normals):
+    same = stream.copy()
+    sampling.fill_normal(stream, normals, 0, len(normals))
+    for n in range(len(words)):
+        store(words, n, sampling._next(same))
+    return (same == stream).all()
+
+
+@pytest.mark.parametrize("pairs", [1, 2, 3, 100_000])
+def test_normals_are_box_and_mullers_to_single_precision(pairs):
+    stream = np.random.SeedSequence(pairs).generate_state(4 * WIDTH, np.uint64).reshape(4, WIDTH)
+    stream[0, :2], stream[3, 0] = 0, 2**64 - 1  # a first word of all ones, for the largest radius
+    words, normals = np.empty((pairs, WIDTH), np.uint64), np.full((2 * pairs + 2, WIDTH), np.nan)
+    assert words_and_normals(stream, words, normals[:-2])
+    radius = np.sqrt(-2 * np.log1p(-1.0 * (words >> 26) / 2**38))
+    angle = (((words >> 2) & 0xFFFFFF) + 0.5) * (np.pi / 2**25)
+    exact = np.stack([np.sin(angle) * (-1.0) ** (words & 1), np.cos(angle) * (-1.0) ** ((words >> 1) & 1)], axis=1)
+    error = np.abs(normals[:-2].reshape(exact.shape) - radius[:, None] * exact).max(axis=1)
+    assert (error < 6e-7 * radius + 1e-7 / radius).all()
+    assert radius[0, 0] > 7.2
+    assert np.isnan(normals[-2:]).all()
 
 
 @numba.njit

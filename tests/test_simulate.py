@@ -10,6 +10,7 @@ from scipy import stats
 import weightdecay as wd
 from weightdecay.committee import monte_carlo
 from weightdecay.parallel import thread_map
+from weightdecay.spec.monte_carlo import MonteCarlo
 
 METHODS = ["overlaps", "weights"]
 
@@ -195,3 +196,20 @@ def test_diverged_replicas_are_flagged_and_nan(method):
     assert result.status == wd.Status.DIVERGED
     assert np.isfinite(result.eps_g[:, :2]).all()
     assert np.isnan(result[["eps_g", "Q", "R", "v"]].isel(alpha=-1).to_dataarray()).all()
+
+
+@pytest.mark.parametrize(
+    ("settings", "options"),
+    [
+        ({"momentum_rate": 5, "batch": 2, "dropout": 0.2, "eta_v": 0.1, "teacher_drift": 0.1}, {}),
+        ({"optimizer": "adam", "momentum_rate": 5, "eta_v": 0.1}, {"method": "weights"}),
+        ({"switch_at": [1], "sigma2": 0.1}, {"method": "weights", "train_size": 30}),
+        ({"activation": "linear", "eta": 50}, {}),
+    ],
+)
+def test_a_block_inherits_nothing_from_the_one_before_it(settings, options):
+    run = MonteCarlo(**BASE.given() | settings, alpha=[0, 0.5, 3], N=40, replicas=16, **options)
+    [after_others] = thread_map(monte_carlo.solve, [run], threads=1)
+    alone = monte_carlo.solve(run, range(8, 16))
+    for name in alone.keys() - {"T"}:
+        np.testing.assert_array_equal(after_others[name][8:], alone[name])

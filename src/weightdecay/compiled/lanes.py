@@ -6,6 +6,7 @@ lane and spread a plain number over all lanes. LLVM maps the vectors onto whatev
 
 import ctypes
 from collections.abc import Callable
+from itertools import zip_longest
 from math import prod
 from typing import Any, TypeAlias
 
@@ -88,8 +89,11 @@ as_lanes = lanewise("as_lanes", LANES, [BITS], lambda builder, x: builder.bitcas
 _intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """Point at `array[index]`, taking an omitted last index as zero. (None, n) is entry n in C order."""
+def _address(context: Any, builder: Any, signature: Any, values: Any, lanes_last: bool = True) -> Any:
+    """Point at `array[index]`. (None, n) is entry n in C order.
+
+    An omitted last index is zero. With `lanes_last` that axis must have WIDTH entries, which spares a product.
+    """
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, values[0])
     if isinstance(index_type, types.BaseTuple) and index_type[0] == types.none:
@@ -99,8 +103,13 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     else:
         parts = zip([values[1]], [index_type], strict=True)
     index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
-    index += [context.get_constant(types.intp, 0)] * (array_type.ndim - len(index))
-    return cgutils.get_item_pointer(context, builder, array_type, array, index)
+    shape = cgutils.unpack_tuple(builder, array.shape)
+    if len(index) < len(shape) and lanes_last:
+        shape[-1] = shape[-1].type(WIDTH)
+    offset = index[0]
+    for position, size in zip_longest(index[1:], shape[1:], fillvalue=offset.type(0)):
+        offset = builder.add(builder.mul(offset, size, flags=["nsw"]), position, flags=["nsw"])
+    return builder.gep(array.data, [offset], inbounds=True)
 
 
 def _vector_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -166,7 +175,7 @@ def gather(typing: Any, array: Any, row: Any, columns: Any) -> Any:
     """`array[row, columns]`, with a column for each lane."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start = _address(context, builder, signature, values)
+        start = _address(context, builder, signature, values, lanes_last=False)
         vector = ir.Constant(_DOUBLES, None)
         for lane in map(I32, range(WIDTH)):
             entry = builder.load(builder.gep(start, [builder.extract_element(values[2], lane)]))

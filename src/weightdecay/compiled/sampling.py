@@ -10,7 +10,7 @@ import numpy as np
 from . import singles
 from .elementary import log, rough_log, rough_sin_cos
 from .jit import inline, subroutine
-from .lanes import Array, Bits, Lanes, as_bits, as_lanes, every, fabs, load, minimum, splat, sqrt, store, where
+from .lanes import Array, Bits, Lanes, as_lanes, every, fabs, load, minimum, splat, sqrt, store, where
 from .singles import Singles, as_halves, as_singles, back, front, low_halves, value_of
 
 _ONE_BITS = 0x3FF0000000000000

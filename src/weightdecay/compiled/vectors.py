@@ -63,18 +63,27 @@ def _instruction(name: str, *leading: str, **options: Any) -> Callable[..., Any]
     return lambda builder, a, b: getattr(builder, name)(*leading, a, b, **options)
 
 
+def _arithmetic(name: str) -> dict[Vector, Any]:
+    # Whether a product is fused depends on the code around it. In single precision that would show.
+    floats = {LANES: _instruction(f"f{name}", flags=FUSE), SINGLES: _instruction(f"f{name}")}
+    return floats | _on_integers(name)
+
+
+def _on_integers(name: str) -> dict[Vector, Any]:
+    return dict.fromkeys((BITS, HALVES), _instruction(name))
+
+
 for _name, _emitters in {
-    "add": {LANES: _instruction("fadd", flags=FUSE), BITS: _instruction("add")},
-    "sub": {LANES: _instruction("fsub", flags=FUSE), BITS: _instruction("sub")},
-    "mul": {LANES: _instruction("fmul", flags=FUSE), BITS: _instruction("mul")},
-    "truediv": {LANES: _instruction("fdiv")},
-    "lshift": {BITS: _instruction("shl")},
-    "rshift": {BITS: _instruction("lshr")},
-    "xor": {BITS: _instruction("xor")},
-    "and": {BITS: _instruction("and_"), MASK: _instruction("and_")},
-    "or": {BITS: _instruction("or_"), MASK: _instruction("or_")},
+    "add": _arithmetic("add"),
+    "sub": _arithmetic("sub"),
+    "mul": _arithmetic("mul"),
+    "truediv": dict.fromkeys((LANES, SINGLES), _instruction("fdiv")),
+    "lshift": _on_integers("shl"),
+    "rshift": _on_integers("lshr"),
+    "xor": _on_integers("xor"),
+    "and": _on_integers("and_") | {MASK: _instruction("and_")},
+    "or": _on_integers("or_") | {MASK: _instruction("or_")},
 }.items():
-    _emitters |= {narrow: _emitters[wide] for wide, narrow in ((LANES, SINGLES), (BITS, HALVES)) if wide in _emitters}
     _define([getattr(operator, f"__{_name}__"), getattr(operator, f"__i{_name}__")], _emitters)
 
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():

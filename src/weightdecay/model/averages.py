@@ -63,7 +63,7 @@ def _fill_noise(g: Any) -> Any:
         for first in range(0, count, WIDTH):
             i, k = load(pairs, (0, first)), load(pairs, (1, first))
             weigh_pairs(fields, i, k)
-            store(averages, 0, g.gradient_noise(fields, i, k))
+            store(averages, (0, 0), g.gradient_noise(fields, i, k))
             for lane in range(min(WIDTH, count - first)):
                 set_noise(fields, pairs[0, first + lane], pairs[1, first + lane], averages[0, lane])
 

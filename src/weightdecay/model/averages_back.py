@@ -79,12 +79,12 @@ def noise_back_of(g: Any) -> Any:
         """It fills V on the way. Without `by_weights`, it leaves out the derivatives by s and by the boost."""
         s, pairs, lanes, count = fields.s, fields.pairs, fields.weights, fields.K * (fields.K + 1) // 2
         for first in range(0, count, WIDTH):
-            store(lanes, 0, 0.0)
+            store(lanes, (0, 0), 0.0)
             for lane in range(min(WIDTH, count - first)):
                 i, k = pairs[0, first + lane], pairs[1, first + lane]
                 lanes[0, lane] = (1 if i == k else 2) * bar.V[i, k] * s[i] * s[k] * noise_factor(fields, i, k)
             weigh_pairs(fields, load(pairs, (0, first)), load(pairs, (1, first)))
-            store(lanes, 0, g.gradient_noise_back(fields, bar, first, load(lanes, 0)))
+            store(lanes, (0, 0), g.gradient_noise_back(fields, bar, first, load(lanes, (0, 0))))
             for lane in range(min(WIDTH, count - first)):
                 i, k = pairs[0, first + lane], pairs[1, first + lane]
                 set_noise(fields, i, k, lanes[0, lane])

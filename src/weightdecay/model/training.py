@@ -1,6 +1,7 @@
 """One scenario's networks at finite N, ready to train."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,11 @@ from .start import coordinates, data_spectrum, random_frame, weights_for_data
 from .update import weights_hook
 
 _NONE = np.zeros((0, 0, WIDTH))
+
+
+class Start(NamedTuple):
+    vectors: np.ndarray  # (M + K, D, 1 or WIDTH)
+    outputs: np.ndarray  # (M + K, 1 or WIDTH)
 
 
 def _along_lanes(vectors: np.ndarray, dtype: type = np.float64) -> np.ndarray:
@@ -81,17 +87,11 @@ class Training:
         weights = np.hstack([np.sqrt(share) * vectors @ frame for share, frame in zip(shares, frames, strict=True)])
         return weights @ self.basis if len(self.basis) else weights
 
-    def learner(self, starts: list[np.ndarray], outputs: list[np.ndarray], seeds: np.random.SeedSequence) -> Learner:
-        """A block of replicas, from one start and set of output weights, or from one for each."""
+    def learner(self) -> Learner:
+        """Room for a block of replicas, which `restart` fills."""
         run, K, M = self.run, self.run.K, self.run.all_teachers
-        first = np.stack(starts, axis=-1) if self.chain else _along_lanes(starts[0])
-        D, words = first.shape[1], aligned_empty(9, WIDTH, dtype=np.uint64)
-        words[:5] = seeds.generate_state(5 * WIDTH, np.uint64).reshape(5, WIDTH)
-        vectors, scalars = (
-            aligned_zeros(self.framed, D, WIDTH),
-            aligned_zeros(self.scalar_rows, M + K, WIDTH),
-        )
-        vectors[: M + K], scalars[0] = first, np.stack(outputs, axis=-1)
+        D = len(self.inputs.sizes) * (self.framed + 1) if self.chain else padded(run.N) // WIDTH
+        vectors, words = aligned_empty(self.framed, D, WIDTH), aligned_empty(9, WIDTH, dtype=np.uint64)
         student, teacher, units = self.networks.student, self.networks.teacher, aligned_empty(2, M + K, WIDTH)
         learner = Learner(
             K=K, M=M, N=run.N, batch=run.batch, framed=self.framed, train_size=run.train_size or 0,
@@ -101,19 +101,34 @@ class Training:
             respond_teacher=address(hook(teacher.g, "respond"), teacher.table, units, 0, 0),
             student_table=student.table, teacher_table=teacher.table, alike=int(not self.networks.mixed),
             inputs=self.inputs, T_root=self.T_root,
-            vectors=vectors, gradient=vectors[self.own_vectors :], scalars=scalars,
-            step_weights=0, factor=np.ones(1),
+            vectors=vectors, gradient=vectors[self.own_vectors :],
+            scalars=aligned_empty(self.scalar_rows, M + K, WIDTH), step_weights=0, factor=np.ones(1),
             ahead=aligned_empty(K * (self.stored > 0 and not self.buffered), WIDTH),
-            v_gradient=aligned_empty(K, WIDTH), v_step_size=np.ones((K, WIDTH)), gains=np.ones((M + K, WIDTH)),
+            v_gradient=aligned_empty(K, WIDTH), v_step_size=aligned_empty(K, WIDTH), gains=aligned_empty(M + K, WIDTH),
             units=units, delta=aligned_empty(K, WIDTH), example=aligned_empty(D + M + 2, WIDTH),
             spare=aligned_empty(D, WIDTH), training_labels=np.empty(self.stored),
             training_inputs=aligned_empty(self.stored + 1, D, WIDTH, dtype=np.float32),
             rates=np.zeros(padded(len(rate_names(self.parts)))), parts=self.records.copy(),
-            counters=np.array([0, 0, *(word % (run.train_size or 1) for word in words[3, :2].tolist())]),
-            stream=words[:4], set_key=words[4], example_stream=words[5:],
+            counters=np.zeros(4, np.int64), stream=words[:4], set_key=words[4], example_stream=words[5:],
         )  # fmt: skip
         for part, record in zip(self.parts, learner.parts, strict=True):
             record["prepare"] = address(part.before_example, learner, record)
             record["edit"] = address(part.step, learner, record)
         step_weights = weights_hook(*(part.step_weight for part in self.parts)) if self.buffered else None
         return learner._replace(step_weights=address(step_weights, learner))
+
+    def in_lanes(self, runs: list[MonteCarlo]) -> Start:
+        """For a block: the start of one run for all its replicas, or of one for each."""
+        starts = [self.start(run) for run in runs]
+        outputs = np.stack([np.concatenate(run.output_weights()[::-1]) for run in runs], axis=-1)
+        return Start(np.stack(starts, axis=-1) if self.chain else _along_lanes(starts[0]), outputs)
+
+
+def restart(learner: Learner, start: Start, seeds: np.random.SeedSequence) -> None:
+    """Leave nothing of an earlier block that could change a result."""
+    words, units = seeds.generate_state(5 * WIDTH, np.uint64).reshape(5, WIDTH), len(start.vectors)
+    learner.stream[:], learner.set_key[:] = words[:4], words[4]
+    learner.counters[:] = 0, 0, *(word % (learner.train_size or 1) for word in words[3, :2].tolist())
+    learner.vectors[:units], learner.vectors[units:] = start.vectors, 0.0
+    learner.scalars[0], learner.scalars[1:] = start.outputs, 0.0
+    learner.v_step_size[:] = learner.gains[:] = 1.0

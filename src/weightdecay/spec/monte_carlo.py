@@ -150,7 +150,7 @@ class MonteCarlo(Dynamics):
 
     def working_bytes(self) -> float:
         P, size = self.K + self.all_teachers, self.estimated_coordinates() + 16
-        recorded = 8 * len(self.times()) * (P + 1) * P
+        recorded = len(self.times()) * (P + 1) * (8 * P + self.block_size() * (P + 8))
         examples = self.spectrum.examples_if_there() if self.spectrum else None
         held = (
             self.stored_examples() / 2
