@@ -340,3 +340,20 @@ def test_a_result_can_be_changed_saved_and_run_again(tmp_path):
     xr.testing.assert_identical(again, result)
     result["T"][:], result.alpha.attrs["units"] = 0, "spoilt"
     xr.testing.assert_identical(wd.integrate(fig1(gamma=wd.Schedule.lines([0, 5], [0.1, 0])), [1, 10]), again)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"momentum_rate": 2, "eta_v": 0.1},
+        {"spectrum": {"exponent": 1, "decades": 1, "shells": 3}, "teacher_drift": 0.01},
+    ],
+)
+def test_a_run_inherits_nothing_from_one_with_another_start(settings):
+    scenario = wd.Scenario(K=2, eta=0.4, gamma=0.01, **settings)
+    starts = [{}, {"start_seed": 3}, {"v0": [2, -1]}, {"Q0": [[50, 0], [0, 1]]}, {"start": "drawn", "start_N": 30}, {}]
+    in_turn = [wd.integrate(scenario.replace(**start), [0, 5, 400]) for start in starts]
+    for start, result in zip(starts, in_turn, strict=True):
+        wd.integrate(wd.Scenario(K=1, eta=1), [1])
+        assert result.identical(wd.integrate(scenario.replace(**start), [0, 5, 400]))

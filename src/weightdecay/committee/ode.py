@@ -10,8 +10,9 @@ from ..kernels import runge_kutta
 from ..kernels.gaps import Watch
 from ..kernels.pairs import LAST, SHORT
 from ..kernels.runge_kutta import Tape
-from ..model.layout import rates_of
+from ..model.layout import START, rates_of
 from ..model.motion import Motion
+from ..model.start import shells_of
 from ..model.system import Rates
 from ..parallel import checkpoint
 from ..spec.dynamics import Averaged
@@ -24,6 +25,8 @@ from .symmetry import Carrier, first_watch, no_watch
 _TAPE_BYTES = 1_000_000
 _AGREEMENT = 1e-3  # between two runs that differ by rounding errors
 _FAILURES = {runge_kutta.DIVERGED: Status.DIVERGED, runge_kutta.TOO_LARGE: Status.UNRESOLVED}
+_START = (*START, "v0")
+_MAY_DIFFER = dict.fromkeys((*_START, "alpha"))
 _last = threading.local()
 
 
@@ -79,8 +82,13 @@ class Integrator:
         """None if a gap leaves its bounds, and there is no carrier to see to it."""
         motion, stepper, state = self.motion, self.stepper, self.stepper.states[0]
         quiet_from = rest.may_rest_from(motion, rates, times[-1]) if tapes is None else np.inf
-        limits = self.rtol, self.run.escape_gap, motion.divergence_limit, motion.networks.reach(0)
-        stepper.progress[0] = runge_kutta.progress_at_start(*limits, quiet_from)
+        stepper.progress[0] = runge_kutta.progress_at_start(
+            rtol=self.rtol,
+            escape_gap=self.run.escape_gap,
+            divergence_limit=motion.divergence_limit,
+            reach=motion.networks.reach(0),
+            quiet_from=quiet_from,
+        )
         state[:], stepper.mode[:] = motion.start, 1.0
         if carrier:
             carrier.react(state)
@@ -121,10 +129,15 @@ def trajectory(integrator: Integrator, rates: Rates, times: np.ndarray) -> Resul
 
 
 def _integrator_for(run: Averaged) -> Integrator:
-    """The last one of this thread, if it differs only in its rates and times, as the points of most sweeps do."""
-    setup = type(run), vars(run) | {name: run.may_use(name) for name in RATES} | {"alpha": None}
-    if run.files() or getattr(_last, "setup", None) != setup:
-        _last.integrator, _last.setup = Integrator(run), setup
+    """The last one of this thread, if it differs only in rates, times and start, as the points of most sweeps do."""
+    start = [getattr(run, name) for name in _START]
+    setup = type(run), vars(run) | {name: run.may_use(name) for name in RATES} | _MAY_DIFFER
+    last, _last.setup = getattr(_last, "setup", None), None  # until it is whole again
+    if run.files() or last != setup:
+        _last.integrator = Integrator(run)
+    elif _last.start != start:
+        _last.integrator.motion.start_from(run, shells_of(run))
+    _last.setup, _last.start = setup, start
     return cast(Integrator, _last.integrator)
 
 

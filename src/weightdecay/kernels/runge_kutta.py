@@ -57,11 +57,12 @@ PROGRESS = np.dtype(
         ("taped", "i8"),  # steps taken in the last call; a dear one counts as several
     ]
 )
+_AT_START = dict.fromkeys(PROGRESS.names or (), 0.0) | {"step": 0.01, "escape_alpha": np.nan}
 
 
-def progress_at_start(*settings: float) -> tuple[float, ...]:
-    """From the first five fields."""
-    return *settings, 0.0, 0.0, 0.01, np.nan, *[0] * (len(PROGRESS.names or ()) - 9)
+def progress_at_start(**settings: float) -> tuple[float, ...]:
+    """The fields that are not named start at zero, but for the first step and the escape."""
+    return tuple((_AT_START | settings).values())
 
 
 class Stepper(NamedTuple):

@@ -16,12 +16,12 @@ from .system import PART, Rates
 # What the model carries out itself, whatever the rule.
 _NETWORK = {"K", "M", "activation", "teacher_activation", "T", "teacher_correlation", "v0", "v_teacher"}
 _EXAMPLES = {"sigma2", "hidden_sigma2", "batch", "spectrum"}
-_START = {"start", "start_seed", "start_scale", "start_N", "start_norm", "Q0", "R0"}
+START = {"start", "start_seed", "start_scale", "start_N", "start_norm", "Q0", "R0"}
 
 
 @cache
 def _unclaimed(*claims: tuple[str, ...]) -> set[str]:
-    return Scenario.model_fields.keys() - _NETWORK.union(_EXAMPLES, _START, *claims)
+    return Scenario.model_fields.keys() - _NETWORK.union(_EXAMPLES, START, *claims)
 
 
 def parts_of(scenario: Scenario) -> list[Part]:

@@ -19,11 +19,10 @@ from .layout import divergence_limit, outputs_move, part_records, parts_of, rate
 from .networks import Networks
 from .reading import read_records
 from .records import record_all
-from .start import shells_of
+from .start import Shells, shells_of
 from .system import CLOCK, SCALARS, Rates, System, SystemBar, drifts_at
 
 _SLICE_SECONDS = 0.1
-_SIDES = np.array([[1.0], [-1.0]])
 
 
 class Free(NamedTuple):
@@ -77,7 +76,7 @@ class Motion:
         rows = vectors if vectors > P or any(part.moves_teachers for part in self.parts) else K
         count, width, fields = len(self.shells.values), padded(vectors), self.networks.fields(K, P, vectors)
         self.entries, size, offsets = _entries(self.inputs, rows, vectors, count)
-        fields.C[:P, :P], fields.noise[K:P] = self.shells.overlaps.sum(axis=2), run.hidden_sigma2
+        fields.noise[K:P] = run.hidden_sigma2
         fields.now[0] = (run.sigma2, 1 / run.batch, 0.0, moves)
         spectrum, block = (
             np.zeros((2, padded(count))),
@@ -93,12 +92,6 @@ class Motion:
         )  # fmt: skip
 
         self.start = start = aligned_zeros(size + scalar_rows * width)
-        held = min(len(self.entries), P)
-        start[self.entries[:held, :P]] = self.shells.overlaps[:held]
-        students, self.teachers = run.output_weights()
-        start[size : size + K], start[size + K : size + P] = -students, self.teachers
-        self.T = fields.C[K:P, K:P].copy()
-
         system.clock[0] = (
             0,
             0,
@@ -111,11 +104,21 @@ class Motion:
                 address(part.edit, system, record),
             )
 
-        variances, traits = fields.C.diagonal()[:P], self.networks.student.traits
+        self.slice_steps = max(int(_SLICE_SECONDS / run.step_seconds()), 1)
+        self.start_from(run, self.shells)
+
+    def start_from(self, run: Averaged, shells: Shells) -> None:
+        """Take the start of a run that has the same equations."""
+        self.run, self.shells, fields, start = run, shells, self.system.fields, self.start
+        K, P, size = fields.K, fields.P, len(start) - self.system.scalars.size
+        fields.C[:P, :P], held = shells.overlaps.sum(axis=2), min(len(self.entries), P)
+        start[self.entries[:held, :P]] = shells.overlaps[:held]
+        students, self.teachers = run.output_weights()
+        start[size : size + K], start[size + K : size + P] = -students, self.teachers
+        self.T, variances, traits = fields.C[K:P, K:P].copy(), fields.C.diagonal()[:P], self.networks.student.traits
         if self.networks.by_series:
             self.networks.check_reach(variances[:K].max(), variances[K:].max() + run.hidden_sigma2)
         self.divergence_limit = divergence_limit(run, traits.divergence_limit, variances)
-        self.slice_steps = max(int(_SLICE_SECONDS / run.step_seconds()), 1)
 
     def moving_scalars(self) -> list[int]:
         """The rows that can change."""
@@ -158,14 +161,13 @@ class Motion:
             step = transpose.difference_step(self.system.fields, True)
         steps, jacobian = step * self.scales(state), np.empty((len(places), len(places)))
         for first in range(0, len(places), chunk := max(1_000_000 // len(state), 1)):
-            part = slice(first, first + chunk)
-            moved = state[None].repeat(2 * len(steps[part]) + 1, axis=0)
-            rows = np.arange(len(moved) - 1).reshape(2, -1)
-            moved[rows, places[part]] = moved[rows, self.free.mirrors[part]] = (
-                state[places[part]] + _SIDES * steps[part]
+            moves = np.eye(min(chunk, len(places) - first), len(places), first) * steps
+            values = state[places] + np.concatenate([moves, -moves, 0.0 * moves[:1]])
+            drifts, part = (
+                self.drifts(rates, segment, self.states(values, state))[:, places],
+                slice(first, first + chunk),
             )
-            drifts = self.drifts(rates, segment, moved)[:, places]
-            jacobian[:, part] = (drifts[: len(moved) // 2] - drifts[len(moved) // 2 : -1]).T / (2 * steps[part])
+            jacobian[:, part] = (drifts[: len(moves)] - drifts[len(moves) : -1]).T / (2 * steps[part])
         return drifts[-1], jacobian
 
     def scales(self, state: np.ndarray) -> np.ndarray:

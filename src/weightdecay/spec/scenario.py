@@ -292,9 +292,10 @@ def _overlaps(
 ) -> Overlaps:  # fmt: skip
     named = isinstance(teacher, str)
     T = starts.teacher_overlaps(str(teacher), M, correlation) if named else _possible("T", np.array(teacher))
-    T = np.kron(starts.teacher_overlaps("correlated", tasks, task_overlap), T)
-    # R0 is for the first task. The others overlap with a student only through that.
-    R = np.kron([1.0] + [task_overlap] * (tasks - 1), np.array(R0 or 0.0))
+    R = np.array(R0 or 0.0)
+    if tasks > 1:  # R0 is for the first task. The others overlap with a student only through that.
+        among_tasks = starts.teacher_overlaps("correlated", tasks, task_overlap)
+        T, R = np.kron(among_tasks, T), np.kron(among_tasks[0], R)
     if Q0 and R0:
         Q = np.array(Q0)
     else:
