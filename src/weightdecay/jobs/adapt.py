@@ -1,9 +1,11 @@
 """The few things that we need of Snakemake and that its public interface lacks. They bound its version."""
 
 import gc
+import inspect
 import os
 import re
 import sys
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +37,15 @@ def default_to_all_cores(workflow: Any) -> None:
 def force(workflow: Any, output: str) -> None:
     """As --forcerun does, but while the jobs are being chosen."""
     workflow.dag.forcefiles.add(output)
+
+
+def cancel_timers(workflow: Any) -> None:
+    """Once all jobs are done. The scheduler leaves timers running, for which Python would wait a second at exit."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer) and inspect.isfunction(thread.function):
+            owner = inspect.getclosurevars(thread.function).nonlocals.get("self")
+            if owner is not None and owner is workflow.scheduler:
+                thread.cancel()
 
 
 def finish(workflow: Any, rules: Any) -> None:

@@ -19,11 +19,11 @@ from ..store.planner import Planner
 from ..store.prune import prune
 from ..store.shard import StoreError
 from ..store.sizing import Cost, cluster_jobs, local_jobs
-from ..store.spread import Piece
 from ..sweeps.catalog import place_of
 from ..sweeps.config import Cluster, Config
-from ..sweeps.points import Point, points_of
+from ..sweeps.points import Piece, Point, points_of
 from ..workers import Workers
+from .adapt import cancel_timers
 from .configuration import config_of
 from .costs import cost_table, rounded
 from .errors import job_errors, plain_errors
@@ -221,6 +221,7 @@ class MainCall(SpawnedCall):
 
     def _closing(self) -> list[str]:
         self.workers.close()
+        cancel_timers(self.workflow)
         names = [name for name in self.experiments if name in self.planner.work]
         asked = self.workflow.dag_settings.targets if self.workflow.dag_settings else ()
         missing = self.project.missing_files.items() if STUDIES in asked else ()

@@ -9,9 +9,9 @@ from ..parallel import available_threads
 from ..sweeps.batch import Batch, stacked
 from ..sweeps.compute import Solver, per_replica
 from ..sweeps.keys import Keys
-from ..sweeps.points import Point
+from ..sweeps.points import Piece, Point
 from .shard import Label, StoreError, append
-from .spread import Piece, Spread
+from .spread import Spread
 
 SLICE_SECONDS = 0.5  # of work between two records, where the points and blocks are shorter than that
 RECORD_BYTES = 16e6

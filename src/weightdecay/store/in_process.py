@@ -24,14 +24,14 @@ from ..sweeps.cube import Cube, status_report
 from ..sweeps.finished import Finished
 from ..sweeps.keep import kept_part
 from ..sweeps.keys import Keys
-from ..sweeps.points import Point
+from ..sweeps.points import Piece, Point
 from ..sweeps.references import needs
 from ..sweeps.survey import check_files_of, survey_points
 from .fill import fill
 from .index import Index
 from .names import new_call, new_shard
 from .plan import missing_pieces
-from .spread import Piece, Spread
+from .spread import Spread
 
 UNNAMED = "python"  # the store's folder for an experiment without a name
 _CHUNK_BYTES = 32e6

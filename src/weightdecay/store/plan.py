@@ -13,11 +13,10 @@ from ..sweeps.catalog import Catalog
 from ..sweeps.config import Cluster
 from ..sweeps.keys import Keys
 from ..sweeps.kinds import code_of
-from ..sweeps.points import Point
+from ..sweeps.points import Piece, Point
 from .index import Index
 from .shard import StoreError
 from .sizing import Cost
-from .spread import Piece
 
 
 def missing_pieces(index: Index, points: Mapping[int, Point], call: str = "") -> list[Piece]:

@@ -12,13 +12,12 @@ from ..spec.settings import located
 from ..sweeps.catalog import Catalog, place_of
 from ..sweeps.config import Cluster
 from ..sweeps.keys import Keys
-from ..sweeps.points import Point
+from ..sweeps.points import Piece, Point
 from ..sweeps.survey import check_files_of, survey_points
 from .index import Holder, Index, Span
 from .names import CALL, STORE, done_file, new_call
 from .plan import Job, Plan, missing_pieces, packed
 from .sizing import cost_of
-from .spread import Piece
 
 Cut = Callable[[Sequence[Piece], Sequence[Point]], Iterable[tuple[list[Piece], int]]]
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from ..spec.settings import SettingsError
 from ..sweeps.config import Cluster
-from ..sweeps.points import Point
+from ..sweeps.points import Piece, Point
 from .fill import RECORD_BYTES, slices
-from .spread import Piece
 
 LOCAL_SECONDS = 2.0  # estimated: enough to outweigh Snakemake's work for a job
 CLUSTER_JOBS = 150  # beyond this many, jobs get more threads, and then more time

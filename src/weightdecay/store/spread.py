@@ -14,7 +14,6 @@ from contextlib import closing
 from functools import lru_cache
 from itertools import chain
 from math import inf
-from typing import NamedTuple
 
 from ..parallel import serial_blas, thread_map
 from ..provenance.memory import package_text
@@ -23,17 +22,12 @@ from ..spec.settings import located
 from ..sweeps.batch import Batch
 from ..sweeps.catalog import Catalog, Source, place_of
 from ..sweeps.compute import Solver
-from ..sweeps.points import Point
+from ..sweeps.points import Piece, Point
 from ..workers import JobError, Workers
 
 _TRIAL_SECONDS, _WORTH_SECONDS = 1.0, 4.0  # on threads; and what must then be left
 _ERRAND_SECONDS, _ERRAND_BYTES = 0.2, 4e6
-_LOADED = package_text()
-
-
-class Piece(NamedTuple):
-    point: int
-    replicas: range
+_LOADED = package_text()  # on import, so that it stands for the code in memory
 
 
 Task = tuple[Piece, frozenset[str]]  # with the outputs that are wanted
@@ -104,6 +98,7 @@ class Spread:
             return ()
 
         # This thread only waits, so that Ctrl-C can end the workers before it waits for those who talk to them.
+        # They are ended once more after that wait, since one may have been started during it.
         with closing(workers), ThreadPoolExecutor(1) as waiter, closing(workers):
             parts = [pieces[first : first + count] for first in range(0, len(pieces), count)]
             try:

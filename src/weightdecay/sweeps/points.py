@@ -43,6 +43,13 @@ class Point(NamedTuple):
     working_bytes: float
 
 
+class Piece(NamedTuple):
+    """Some of the replicas of the point with that index."""
+
+    point: int
+    replicas: range
+
+
 def points_of(catalog: Catalog, name: str, indices: Iterable[int], keys: Keys | None) -> Iterator[Point]:
     """Each is checked on the way."""
     experiment, layout = catalog[name], None

@@ -11,12 +11,11 @@ from ...store.index import Index
 from ...store.names import STORE, done_file, new_shard, plan_file
 from ...store.plan import Plan
 from ...store.shard import SUFFIX
-from ...store.spread import Piece
 from ...sweeps.catalog import Source
 from ...sweeps.compute import Solver
 from ...sweeps.keys import Keys
 from ...sweeps.kinds import solver_of
-from ...sweeps.points import Point, points_of
+from ...sweeps.points import Piece, Point, points_of
 
 
 def _points(keys: Keys, name: str, indices: Iterable[int]) -> dict[int, Point]:
