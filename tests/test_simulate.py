@@ -9,6 +9,7 @@ from scipy import stats
 
 import weightdecay as wd
 from weightdecay.committee import monte_carlo
+from weightdecay.model import training
 from weightdecay.parallel import thread_map
 from weightdecay.spec.monte_carlo import MonteCarlo
 
@@ -213,3 +214,30 @@ def test_a_block_inherits_nothing_from_the_one_before_it(settings, options):
     alone = monte_carlo.solve(run, range(8, 16))
     for name in alone.keys() - {"T"}:
         np.testing.assert_array_equal(after_others[name][8:], alone[name])
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"K": 2, "M": 1},
+        {"K": 2, "M": 1, "spectrum": {"values": [2], "shares": [1]}},  # the same sizes, but for those of the inputs
+        pytest.param(
+            {
+                "K": 2,
+                "M": 2,
+                "momentum_rate": 5,
+                "batch": 2,
+                "dropout": 0.2,
+                "teacher_drift": 0.1,
+                "activation": "relu",
+            },
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+def test_kernels_for_a_long_chains_own_sizes_give_the_same_result(monkeypatch, settings):
+    scenario = wd.Scenario(eta=0.5, gamma=0.02, eta_v=0.1, sigma2=0.1, hidden_sigma2=0.05, **settings)
+    general = wd.simulate(scenario, [0, 1, 10], N=60, replicas=8)
+    monkeypatch.setattr(training, "_LONG_CHAIN", 600)
+    assert training.Training(MonteCarlo(**scenario.given(), alpha=[10], N=60)).learner().compiled_for
+    xr.testing.assert_allclose(wd.simulate(scenario, [0, 1, 10], N=60, replicas=8), general, rtol=1e-9, atol=1e-12)

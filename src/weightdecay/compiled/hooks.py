@@ -13,14 +13,16 @@ from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
 
+from .sizes import emit_fixed, sizes_type_in
+
 _intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic
-_addresses: dict[Callable[..., None], int] = {}
+_addresses: dict[tuple[Any, Any], int] = {}
 
 
 class _Reference(types.Type):
     def __init__(self, target: Any) -> None:
-        self.target = target
-        super().__init__(f"Reference({target.instance_class.__name__})")
+        self.target, self.sizes = target, sizes_type_in(target)
+        super().__init__(f"Reference({target.instance_class.__name__}, {self.sizes})")
 
     @property
     def key(self) -> Any:
@@ -52,7 +54,9 @@ def _read_attribute(context: Any, builder: Any, kind: _Reference, pointer: Any, 
         return place
     data = builder.load(place)
     data.set_metadata("invariant.load", builder.module.add_metadata([]))  # or each store would force it again
-    return context.data_model_manager[member].from_data(builder, data)
+    value = context.data_model_manager[member].from_data(builder, data)
+    size = kind.sizes and kind.sizes.by_name.get(name)
+    return value if size is None else emit_fixed(context, builder, member, value, size)
 
 
 lower_getattr_generic(_Reference)(_read_attribute)
@@ -86,9 +90,10 @@ def address(hook: Any, *examples: Any) -> int:
     """Where a hook is, once compiled for arguments like these. It is 0 for no hook."""
     if hook is None:
         return 0
-    if hook not in _addresses:
+    key = hook, getattr(examples[0], "compiled_for", None)  # the first argument alone may have fixed sizes
+    if key not in _addresses:
         signature = tuple(_as_passed(numba.typeof(example)) for example in examples)
         hook.compile(signature)
         compiled = hook.overloads[signature]
-        _addresses[hook] = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
-    return _addresses[hook]
+        _addresses[key] = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+    return _addresses[key]

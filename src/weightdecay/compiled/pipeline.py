@@ -10,6 +10,8 @@ from llvmlite.binding import create_pass_builder, create_pipeline_tuning_options
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+from .sizes import sizes_type_in
+
 
 class _CalleeLibrary(JITCodeLibrary):
     _final_module: Any
@@ -27,10 +29,14 @@ class _CalleeLibrary(JITCodeLibrary):
 
 
 class _KernelLibrary(JITCodeLibrary):
+    has_fixed_sizes: bool
+
     def _optimize_final_module(self) -> None:
-        # Kernels are in lanes already, and their loops are short. Vectorising or unrolling those only adds branches.
+        # Kernels are in lanes already, and their loops are short. Unless their lengths are known,
+        # vectorising or unrolling them only adds branches.
         options = create_pipeline_tuning_options(speed_level=2)
-        options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False
+        options.loop_vectorization = options.slp_vectorization = False
+        options.loop_unrolling = self.has_fixed_sizes
         builder = create_pass_builder(self._codegen._tm, options)
         builder.getModulePassManager().run(self._final_module, builder)
 
@@ -44,5 +50,7 @@ class CalleeCompiler(Compiler):
 class KernelCompiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        arguments = (getattr(kind, "target", kind) for kind in self.state.args)  # a hook has them by reference
+        self.state.library.has_fixed_sizes = any(map(sizes_type_in, arguments))
         self.state.library.enable_object_caching()
         return super().compile_extra(function)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from ..compiled.hooks import call
 from ..compiled.jit import inline, subroutine
 from ..compiled.lanes import WIDTH, Array, Lanes, copy, copysign, first_lane, load, splat, sqrt, store, total, where
+from ..compiled.sizes import Sizes
 
 CHAIN, GAUSSIAN, BINARY, DATA = range(4)
 
@@ -26,6 +27,7 @@ class Inputs(NamedTuple):
     scales: Array  # (D, WIDTH): √λ along each eigenvector, or empty for white inputs
     basis: Array  # (N, D, WIDTH): the eigenvectors, or empty if they are the axes
     data: Array  # (examples, D, WIDTH), in single precision
+    compiled_for: Sizes | None = None
 
 
 class Learner(NamedTuple):
@@ -68,6 +70,7 @@ class Learner(NamedTuple):
     stream: Array  # (4, WIDTH)
     example_stream: Array  # (4, WIDTH)
     set_key: Array  # (WIDTH,): names the training set
+    compiled_for: Sizes | None = None
 
 
 UPDATE, ITEM, NEXT_ITEM, ITEM_AFTER = range(4)  # the counters

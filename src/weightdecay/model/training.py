@@ -7,6 +7,7 @@ import numpy as np
 
 from ..compiled.hooks import address
 from ..compiled.lanes import WIDTH, aligned_empty, aligned_zeros, padded
+from ..compiled.sizes import with_fixed_sizes
 from ..spec.examples import read_examples, version_of
 from ..spec.monte_carlo import MonteCarlo
 from ..spec.starts import square_root
@@ -19,6 +20,8 @@ from .start import coordinates, data_spectrum, random_frame, weights_for_data
 from .update import weights_hook
 
 _NONE = np.zeros((0, 0, WIDTH))
+# Coordinates and examples. Kernels for a chain's own sizes are a third faster, but take three seconds to compile.
+_SMALL_CHAIN, _LONG_CHAIN = 13, 1e7
 
 
 class Start(NamedTuple):
@@ -111,6 +114,9 @@ class Training:
             rates=np.zeros(padded(len(rate_names(self.parts)))), parts=self.records.copy(),
             counters=np.zeros(4, np.int64), stream=words[:4], set_key=words[4], example_stream=words[5:],
         )  # fmt: skip
+        # The choice changes rounding, so the number of replicas must have no part in it.
+        if self.chain and D <= _SMALL_CHAIN and run.times()[-1] * run.N * run.batch >= _LONG_CHAIN:
+            learner = with_fixed_sizes(learner, ("K", "M", "batch", "fixed", "framed", "alike", "kind"))
         for part, record in zip(self.parts, learner.parts, strict=True):
             record["prepare"] = address(part.before_example, learner, record)
             record["edit"] = address(part.step, learner, record)
