@@ -221,18 +221,8 @@ def test_a_block_inherits_nothing_from_the_one_before_it(settings, options):
     [
         {"K": 2, "M": 1},
         {"K": 2, "M": 1, "spectrum": {"values": [2], "shares": [1]}},  # the same sizes, but for those of the inputs
-        pytest.param(
-            {
-                "K": 2,
-                "M": 2,
-                "momentum_rate": 5,
-                "batch": 2,
-                "dropout": 0.2,
-                "teacher_drift": 0.1,
-                "activation": "relu",
-            },
-            marks=pytest.mark.slow,
-        ),
+        pytest.param({"K": 2, "momentum_rate": 5, "batch": 2}, marks=pytest.mark.slow),
+        pytest.param({"K": 3, "dropout": 0.2, "teacher_drift": 0.1, "activation": "relu"}, marks=pytest.mark.slow),
     ],
 )
 def test_kernels_for_a_long_chains_own_sizes_give_the_same_result(monkeypatch, settings):

@@ -47,14 +47,18 @@ class _Attributes(AttributeTemplate):
         return _as_passed(kind.target[kind.target.fields.index(name)]) if name in kind.target.fields else None
 
 
+def _load_once(builder: Any, place: Any) -> Any:
+    data = builder.load(place)
+    data.set_metadata("invariant.load", builder.module.add_metadata([]))  # or each store would force it again
+    return data
+
+
 def _read_attribute(context: Any, builder: Any, kind: _Reference, pointer: Any, name: str) -> Any:
     position = kind.target.fields.index(name)
     member, place = kind.target[position], cgutils.gep_inbounds(builder, pointer, 0, position)
     if isinstance(member, types.BaseNamedTuple):
         return place
-    data = builder.load(place)
-    data.set_metadata("invariant.load", builder.module.add_metadata([]))  # or each store would force it again
-    value = context.data_model_manager[member].from_data(builder, data)
+    value = context.data_model_manager[member].from_data(builder, _load_once(builder, place))
     size = kind.sizes and kind.sizes.by_name.get(name)
     return value if size is None else emit_fixed(context, builder, member, value, size)
 
@@ -72,6 +76,21 @@ def reference(typing: Any, value: Any) -> Any:
         return builder.asm(ir.FunctionType(pointer.type, [pointer.type]), "", "=r,0,~{memory}", [pointer], True)
 
     return _Reference(value)(value), emit
+
+
+@_intrinsic
+def unchanging(typing: Any, record: Any) -> Any:
+    """A copy of a record that the hook in hand never writes to, so that it can stay in registers through a loop."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        words = ir.ArrayType(ir.IntType(64), record.size // 8)
+        source, own = builder.bitcast(values[0], words.as_pointer()), cgutils.alloca_once(builder, words)
+        for n in range(words.count):
+            word = _load_once(builder, cgutils.gep_inbounds(builder, source, 0, n))
+            builder.store(word, cgutils.gep_inbounds(builder, own, 0, n))
+        return builder.bitcast(own, values[0].type)
+
+    return record(record), emit
 
 
 @_intrinsic

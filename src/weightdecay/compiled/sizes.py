@@ -45,7 +45,9 @@ unbox(_SizesType)(lambda kind, value, unboxer: NativeValue(unboxer.context.get_d
 def with_fixed_sizes(holder: Holder, integers: Collection[str]) -> Holder:
     """Fix those integers and the shape of every array, in inner NamedTuples too. None may be replaced afterwards."""
     members = holder._asdict()
-    inner = {name: with_fixed_sizes(value, integers) for name, value in members.items() if isinstance(value, tuple)}
+    inner: dict[str, Any] = {
+        name: with_fixed_sizes(value, integers) for name, value in members.items() if isinstance(value, tuple)
+    }
     named = (
         *((name, int(value)) for name, value in members.items() if name in integers),
         *((name, value.shape) for name, value in members.items() if isinstance(value, np.ndarray)),

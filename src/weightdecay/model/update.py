@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from ..compiled.hooks import call
+from ..compiled.hooks import call, unchanging
 from ..compiled.jit import inline, kernel_for
 from ..compiled.lanes import Array, Lanes, first_lane, load, prefetch, splat, store, total
 from ..compiled.sampling import uniform
@@ -33,12 +33,13 @@ def _moved(J: Array, a: int, r: int, kept: float, change: Lanes) -> Lanes:
 
 
 @inline
-def _move_and_look_ahead(learner: Learner, i: int, kept: float, eta: float) -> None:
-    """Up to three students from i on. Reading is most of the work, so one pass also takes their next fields."""
-    J, a, count, counters = learner.vectors, learner.M + i, learner.K - i, learner.counters
+def _move_and_look_ahead(learner: Learner, i: int, count: int, kept: float, eta: float) -> None:
+    """One to three students from i on. Reading is most of the work, so one pass also takes their next fields."""
+    J, a, counters = learner.vectors, learner.M + i, learner.counters
     stored, delta = learner.training_inputs, learner.delta
     example, following, after = stored[counters[ITEM]], stored[counters[NEXT_ITEM]], stored[counters[ITEM_AFTER]]
-    pushes = eta * load(delta, i), eta * load(delta, i + (count > 1)), eta * load(delta, i + 2 * (count > 2))
+    # As plain numbers, or AVX2 would run out of registers.
+    pushes = eta * delta[i, 0], eta * delta[i + (count > 1), 0], eta * delta[i + 2 * (count > 2), 0]
     first = second = third = splat(0.0)
     for r in range(len(example)):
         x, y = load(example, r), load(following, r)
@@ -48,7 +49,7 @@ def _move_and_look_ahead(learner: Learner, i: int, kept: float, eta: float) -> N
             second += y * _moved(J, a + 1, r, kept, pushes[1] * x)
         if count > 2:
             third += y * _moved(J, a + 2, r, kept, pushes[2] * x)
-    for n in range(min(count, 3)):
+    for n in range(count):
         store(learner.ahead, i + n, total(first if n == 0 else second if n == 1 else third))
 
 
@@ -56,7 +57,12 @@ def _move_and_look_ahead(learner: Learner, i: int, kept: float, eta: float) -> N
 def move_along_example(learner: Learner, kept: float, eta: float) -> None:
     """Each student becomes `kept` times itself, plus η δ times the example."""
     for i in range(0, len(learner.ahead), 3):
-        _move_and_look_ahead(learner, i, kept, eta)
+        if learner.K - i == 1:  # a constant count takes the branches out of its loop
+            _move_and_look_ahead(learner, i, 1, kept, eta)
+        elif learner.K - i == 2:
+            _move_and_look_ahead(learner, i, 2, kept, eta)
+        else:
+            _move_and_look_ahead(learner, i, 3, kept, eta)
     for i in range(len(learner.ahead), learner.K):
         push = eta * load(learner.delta, i)
         for r in range(learner.vectors.shape[1]):
@@ -72,7 +78,7 @@ def _then(earlier: Any, step_weight: Any, n: int) -> Any:
     @inline
     def both(learner: Learner, i: int, r: int, gradient: Lanes) -> Any:
         gradient, size = earlier(learner, i, r, gradient)
-        return step_weight(learner, learner.parts[n], i, r, gradient, size)
+        return step_weight(learner, unchanging(learner.parts[n]), i, r, gradient, size)
 
     return both
 
