@@ -357,3 +357,12 @@ def test_a_run_inherits_nothing_from_one_with_another_start(settings):
     for start, result in zip(starts, in_turn, strict=True):
         wd.integrate(wd.Scenario(K=1, eta=1), [1])
         assert result.identical(wd.integrate(scenario.replace(**start), [0, 5, 400]))
+
+
+def test_pauses_for_ctrl_c_change_nothing(monkeypatch):
+    """A wide network pauses every few steps, and must keep its forecast through that."""
+    scenario, alpha = wd.Scenario(K=6, M=5, eta=0.4, gamma=5e-4, sigma2=0.01), np.arange(0, 1001, 100)
+    monkeypatch.setattr(ode, "_integrator_for", ode.Integrator)
+    in_one_go = wd.integrate(scenario, alpha)
+    monkeypatch.setattr("weightdecay.model.motion._SLICE_SECONDS", 1e-9)
+    xr.testing.assert_allclose(wd.integrate(scenario, alpha), in_one_go, rtol=0, atol=0)

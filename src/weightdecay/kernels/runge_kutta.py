@@ -52,6 +52,7 @@ PROGRESS = np.dtype(
         ("method", "i8"),  # of the step in hand
         ("remembered", "i8"),  # values of V
         ("forecasting", "i8"),
+        ("paused", "i8"),  # so that the next call goes on as if there had been no pause
         ("segment", "i8"),
         ("recorded", "i8"),  # outputs written so far
         ("taped", "i8"),  # steps taken in the last call; a dear one counts as several
@@ -249,7 +250,7 @@ def _advance(
 ) -> int:
     now, states, K = stepper.progress[0], stepper.states, system.fields.K
     start, size = states[0], states.shape[1]
-    fresh, now.taped = True, 0
+    fresh, now.taped, now.paused = not now.paused, 0, 0
     while now.taped < steps:
         if now.alpha >= rates.edges[now.segment + 1] and now.alpha < times[-1]:
             now.segment += 1
@@ -335,6 +336,7 @@ def _advance(
             return FINISHED
         if quiet:
             return QUIET
+    now.paused = 1
     return PAUSED
 
 
