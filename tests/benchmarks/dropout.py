@@ -61,7 +61,7 @@ def casadi_objective(steps):
 def search(objective, iterations):
     def scaled(x):
         value, gradient = objective(0.1 * x)
-        return float(value), 0.1 * np.ravel(gradient)
+        return float(value), 0.1 * gradient.full().ravel()
 
     options = {"maxiter": iterations, "maxcor": 100, "ftol": 1e-11}
     return 0.1 * minimize(scaled, np.zeros(INTERVALS), jac=True, bounds=[(0, 9)] * INTERVALS, options=options).x

@@ -119,28 +119,30 @@ def shells(rng):
 def simulations(rng):
     scenario = fig1(gamma=0.005)
     adamw = scenario.replace(optimizer="adamw", eta=0.05, momentum_rate=100)
-    for work, N, replicas, options in (
-        ("overlap chain", 1000, 64, {}),
-        ("literal SGD", 1000, 64, {"method": "weights"}),
-        ("literal SGD", 10_000, 16, {"method": "weights"}),
-        ("literal AdamW", 1000, 64, {"method": "weights"}),
-        ("recycled examples", 1000, 16, {"method": "weights", "train_size": 4000}),
-        ("recycled examples", 10_000, 8, {"method": "weights", "train_size": 2000}),
+    # Only our time includes drawing the set and the training error, so our run is many passes long.
+    for work, N, replicas, our_steps, options in (
+        ("overlap chain", 1000, 64, 30_000, {}),
+        ("a chain of 10⁷ steps", 1000, 8, 10**7, {}),
+        ("literal SGD", 1000, 64, 2000, {"method": "weights"}),
+        ("literal SGD", 10_000, 16, 2000, {"method": "weights"}),
+        ("literal AdamW", 1000, 64, 2000, {"method": "weights"}),
+        ("recycled examples", 1000, 16, 100_000, {"method": "weights", "train_size": 4000}),
+        ("recycled examples", 10_000, 8, 50_000, {"method": "weights", "train_size": 2000}),
     ):
-        # Only our time includes drawing the set and the training error, so our run is many passes long.
-        steps, our_steps = 10**8 // (N * replicas), 30_000 if not options else 25 * options.get("train_size", 80)
+        their_replicas = replicas if options else 64
+        steps = 10**8 // (N * their_replicas)
         own = adamw if "AdamW" in work else scenario
         others = {
             "SGD in JAX" if not options else "JAX": baselines.jax_training(
-                own, N, steps, replicas, options.get("train_size")
+                own, N, steps, their_replicas, options.get("train_size")
             )
         }
-        others |= {} if options else {"the chain in JAX": baselines.jax_chain(own, N, steps, replicas)}
+        others |= {} if options else {"the chain in JAX": baselines.jax_chain(own, N, steps, their_replicas)}
         mine, *theirs = best_of(
             partial(wd.simulate, own, [our_steps / N], N=N, replicas=replicas, **options), *others.values(), rounds=2
         )
         mine /= our_steps * replicas
-        for rank, (name, taken) in enumerate(zip(others, np.divide(theirs, steps * replicas), strict=True)):
+        for rank, (name, taken) in enumerate(zip(others, np.divide(theirs, steps * their_replicas), strict=True)):
             cells = ("", "") if rank else (f"{work}, N = {N:,}, a step", duration(mine))
             print_row(*cells, name, duration(taken), f"{taken / mine:.1f}x")
     large, small = (partial(wd.simulate, scenario, [1e6 / N], N=N, replicas=8) for N in (10**6, 1000))

@@ -67,8 +67,12 @@ class Descent:
             return 0.0
         scales, before = scales_of(self.run, self.controls, self.errors), (self.controls, self.errors, self.value)
 
+        start = (self.controls / scales).ravel()
+
         def scaled(x: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = self.objective(x.reshape(scales.shape) * scales, final_errors)
+            # A round starts where the last one ended, which the objective remembers.
+            controls = self.controls if (x == start).all() else x.reshape(scales.shape) * scales
+            value, gradient = self.objective(controls, final_errors)
             return value, (gradient * scales).ravel()
 
         def stop_at_goal(intermediate_result: OptimizeResult) -> None:
@@ -78,7 +82,7 @@ class Descent:
 
         ftol = 1e-4 * final_errors[0].run.rtol
         found = minimize(
-            scaled, (self.controls / scales).ravel(), jac=True, method="L-BFGS-B", callback=stop_at_goal,
+            scaled, start, jac=True, method="L-BFGS-B", callback=stop_at_goal,
             bounds=Bounds((self.low / scales).ravel(), (self.high / scales).ravel()),
             options={"maxiter": iterations, "maxfun": 10**9, "maxcor": _MEMORY, "ftol": ftol},
         )  # fmt: skip

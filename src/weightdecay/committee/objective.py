@@ -43,6 +43,8 @@ class Objective:
         self.settled = 1e-5 if len(runs) == 1 else 1e-2
         self.edges = self.fine[0].edges
         self.weights = np.array([[_roughness_weight(runs[0], name)] for name in runs[0].controls])
+        self.last_question: tuple[bytes, list[FinalError]] | None = None
+        self.last_answer = 0.0, np.zeros(0)
 
     def errors(self, controls: np.ndarray) -> np.ndarray:
         """The geometric mean of ε_g at the end of each interval. NaN once a run has diverged."""
@@ -53,10 +55,15 @@ class Objective:
 
     def __call__(self, controls: np.ndarray, final_errors: list[FinalError]) -> tuple[float, np.ndarray]:
         """The value and its gradient, by `rough` or by `fine`."""
+        if (question := (controls.tobytes(), final_errors)) != self.last_question:
+            self.last_answer, self.last_question = self._evaluate(controls, final_errors), question
+        return self.last_answer
+
+    def _evaluate(self, controls: np.ndarray, final_errors: list[FinalError]) -> tuple[float, np.ndarray]:
         values, gradients = zip(*thread_map(lambda final_error: final_error(controls), final_errors), strict=True)
         if max(values) >= DIVERGED:
             return DIVERGED, np.zeros_like(controls)
-        gradient, pull = np.mean(gradients, axis=0), 2 * self.weights * (controls[:, 1:] - controls[:, :-1])
+        gradient, pull = np.add.reduce(gradients) / len(values), 2 * self.weights * (controls[:, 1:] - controls[:, :-1])
         gradient[:, 1:] += pull
         gradient[:, :-1] -= pull
         return sum(values) / len(values) + self.penalty(controls), gradient
