@@ -66,7 +66,6 @@ class Descent:
         if iterations == 0 or self.value == np.inf or self.at_goal():
             return 0.0
         scales, before = scales_of(self.run, self.controls, self.errors), (self.controls, self.errors, self.value)
-
         start = (self.controls / scales).ravel()
 
         def scaled(x: np.ndarray) -> tuple[float, np.ndarray]:

@@ -163,10 +163,8 @@ class Motion:
         for first in range(0, len(places), chunk := max(1_000_000 // len(state), 1)):
             moves = np.eye(min(chunk, len(places) - first), len(places), first) * steps
             values = state[places] + np.concatenate([moves, -moves, 0.0 * moves[:1]])
-            drifts, part = (
-                self.drifts(rates, segment, self.states(values, state))[:, places],
-                slice(first, first + chunk),
-            )
+            drifts = self.drifts(rates, segment, self.states(values, state))[:, places]
+            part = slice(first, first + chunk)
             jacobian[:, part] = (drifts[: len(moves)] - drifts[len(moves) : -1]).T / (2 * steps[part])
         return drifts[-1], jacobian
 
