@@ -6,11 +6,14 @@ import sys
 
 import numba
 import numpy as np
+import oracle
 import pytest
 from scipy import special, stats
 
+import weightdecay as wd
 from weightdecay.compiled import elementary, sampling
 from weightdecay.compiled.lanes import WIDTH, load, store
+from weightdecay.model.activations import tanh
 
 COUNT = 40_000
 rng = np.random.default_rng(0)
@@ -29,31 +32,62 @@ def evaluate(x, y, out):
         store(out, (6, n), elementary.erf_and_gaussian(a)[0])
         store(out, (7, n), elementary.rough_erf_and_gaussian(a)[0])
         store(out, (8, n), elementary.rough_erf_and_gaussian(a)[1])
+        store(out, (9, n), elementary.expm1(a))
+        store(out, (10, n), tanh.response(a)[0])
 
 
 def signed(low, high):
     return rng.choice([-1, 1], COUNT) * np.geomspace(low, high, COUNT)
 
 
+ALL_SIZES = np.r_[np.linspace(-10, 10, COUNT), signed(1e-300, 1e6), np.zeros(WIDTH)]
+NEAR_ONE = 1 - np.geomspace(1e-16, 1, COUNT)
+
+
 @pytest.mark.parametrize(
-    ("row", "exact", "x", "absolute"),
+    ("row", "exact", "x", "relative", "absolute"),
     [
-        (0, np.arcsin, np.r_[np.linspace(-1, 1, COUNT), signed(1e-300, 1), 1 - np.geomspace(1e-16, 1, COUNT)], 0),
-        (1, lambda x: np.arctan2(0.7, x), signed(1e-9, 1e9), 0),
-        (2, np.exp, np.linspace(-700, 700, COUNT), 0),
-        (3, np.log, np.r_[np.geomspace(1e-300, 1e300, COUNT), np.linspace(0.5, 2, COUNT)], 0),
-        (4, np.sin, np.linspace(-np.pi / 4, np.pi / 4, COUNT), 0),
-        (5, np.cos, np.linspace(-np.pi / 4, np.pi / 4, COUNT), 0),
-        (6, lambda x: special.erf(x / np.sqrt(2)), np.r_[np.linspace(-10, 10, COUNT), signed(1e-20, 1e6)], 1e-15),
-        (7, lambda x: special.erf(x / np.sqrt(2)), np.r_[np.linspace(-10, 10, COUNT), signed(1e-20, 1e6)], 3e-10),
-        (8, lambda x: np.exp(-(x**2) / 2), np.linspace(-10, 10, COUNT), 3e-10),
+        (0, np.arcsin, np.r_[np.linspace(-1, 1, COUNT), signed(1e-300, 1), NEAR_ONE], 1e-15, 0),
+        (1, lambda x: np.arctan2(0.7, x), signed(1e-9, 1e9), 1e-15, 0),
+        (2, np.exp, np.linspace(-700, 700, COUNT), 1e-15, 0),
+        (3, np.log, np.r_[np.geomspace(1e-300, 1e300, COUNT), np.linspace(0.5, 2, COUNT)], 1e-15, 0),
+        (4, np.sin, np.linspace(-np.pi / 4, np.pi / 4, COUNT), 1e-15, 0),
+        (5, np.cos, np.linspace(-np.pi / 4, np.pi / 4, COUNT), 1e-15, 0),
+        (6, lambda x: special.erf(x / np.sqrt(2)), ALL_SIZES, 1e-15, 0),
+        (7, lambda x: special.erf(x / np.sqrt(2)), ALL_SIZES, 3e-10, 0),
+        (8, lambda x: np.exp(-(x**2) / 2), np.linspace(-10, 10, COUNT), 0, 3e-10),
+        (9, np.expm1, ALL_SIZES.clip(max=700), 1e-15, 0),
+        (10, np.tanh, ALL_SIZES, 1e-15, 0),
     ],
-    ids=["asin", "atan2", "exp", "log", "sin", "cos", "erf", "rough erf", "rough gaussian"],
+    ids=["asin", "atan2", "exp", "log", "sin", "cos", "erf", "rough erf", "rough gaussian", "expm1", "tanh"],
 )
-def test_error_is_within_its_bound(row, exact, x, absolute):
-    out = np.empty((9, len(x)))
+def test_error_is_within_its_bound(row, exact, x, relative, absolute):
+    out = np.empty((11, len(x)))
     evaluate(x, np.full(len(x), 0.7), out)
-    np.testing.assert_allclose(out[row], exact(x), rtol=1e-15, atol=absolute)
+    np.testing.assert_allclose(out[row], exact(x), rtol=relative, atol=absolute)
+
+
+@pytest.mark.parametrize("method", ["overlaps", "weights"])
+@pytest.mark.parametrize("activation", ["erf", "tanh", "gelu"])
+def test_a_network_that_decay_has_shrunk_is_as_small_as_in_numpy(activation, method):
+    """With both layers small, each drives the other, so an error in g(0) would hold both of them up."""
+    N, replicas, alpha, eta, gamma = 20, 64, 200, 0.5, 1.0
+    scenario = wd.Scenario(K=1, eta=eta, eta_v=eta, gamma=gamma, gamma_v=gamma, activation=activation)
+    Q = wd.simulate(scenario, [alpha], N=N, replicas=replicas, method=method).Q.values
+
+    (g, slope), random = oracle.ACTIVATIONS[activation], np.random.default_rng(1)
+    J, v = np.zeros((replicas, N)), np.ones(replicas)
+    J[:, 1] = np.sqrt(scenario.overlaps().Q[0, 0])  # the teacher is the first axis
+    for _ in range(alpha * N):
+        inputs = random.standard_normal((replicas, N))
+        x = (J * inputs).sum(axis=1)
+        error = g(inputs[:, 0]) - v * g(x)
+        J = (1 - gamma / N) * J + (eta / N) * (v * slope(x) * error)[:, None] * inputs
+        v = (1 - gamma / N) * v + (eta / N) * g(x) * error
+    expected = np.log10((J * J).sum(axis=1))
+
+    assert expected.mean() < -100
+    assert np.log10(Q).mean() == pytest.approx(expected.mean(), abs=expected.std())
 
 
 @numba.njit

@@ -1,6 +1,7 @@
 """Elementary functions on lanes, accurate to a few units in the last place unless they are called rough.
 
-The tables are Chebyshev fits, made with `mpmath.chebyfit`, of the function named above each.
+The tables are Chebyshev fits, made with `mpmath.chebyfit`, of the function named above each. The two for erf are
+least-squares fits at 200 Chebyshev points instead, weighted so that they minimise the relative error of erf itself.
 """
 
 from math import factorial, pi
@@ -33,27 +34,25 @@ _LOG = (
     2.0, 0.6666666666666765, 0.3999999999930234, 0.2857142876064168,
     0.22222197056726048, 0.18183631680229329, 0.1531252814836419, 0.14809710360655276,
 )
-# erfc(x/√2) exp(x²/2), with z = (x - 4)/(x + 4) from -1 to 0.37
-_ERFC = (
-    0.18882128260393788, -0.34079544309691057, 0.2487585106785286, -0.14341481467552541,
-    0.06172960821244661, -0.01698419096187733, 0.0010151241588560633, 0.001277627661857142,
-    -0.00037436873228910363, -9.110954060843055e-05, 5.729877159349194e-05, 9.264158462004214e-06,
-    -8.616993377466894e-06, -1.6765215853389297e-06, 1.3312062003805195e-06, 4.6634774237453516e-07,
-    -1.3277319869052275e-07, -1.0429313759457273e-07, -1.8054280909506257e-08,
+# (1 - erfc(x/√2) exp(x²/2))/t, with t = x/(x + 4), for x up to 8.6
+_ERF = (
+    3.1915382432114616, -4.808461756788528, 4.213075540337538, -1.7438498652944658,
+    -0.2103186268756149, 0.4181747063488367, 0.0487741791064927, -0.10795136223320397,
+    -0.03623857140062813, 0.022870068115671847, 0.01964681720418707, 0.00015893925685677354,
+    -0.004102991198120142, -0.008657201906731284, 0.0053983228835628545,
 )
-# the same, to 0.26
-_ROUGH_ERFC = (
-    0.1888212826657756, -0.3407954412279653, 0.24875849782321138, -0.1434149782477444,
-    0.06172979309448309, -0.016980258176111016, 0.001021133272560443, 0.0012560575364693434,
-    -0.0004604826264122723, -0.00021079047886208798, -1.5634740130833963e-05,
+# the same, for x up to 6.8
+_ROUGH_ERF = (
+    3.19153824290878, -4.808461651854094, 4.213069735966345, -1.7437321897035132,
+    -0.2114228313758998, 0.42320668579560644, 0.03952481611908916, -0.11271566589990126,
 )
-# exp(z), up to ±(ln 2)/2
-_ROUGH_EXP = (
-    0.999999999959537, 0.9999999999955063, 0.5000000107778473, 0.16666666786363338,
-    0.04166621818245164, 0.008333283523514002, 0.001394858744045847, 0.00019907579430761835,
+# (exp(r) - 1)/r, for |r| up to (ln 2)/2
+_ROUGH_EXPM1 = (
+    1.0, 0.5000000047117757, 0.16666666718997508, 0.04166635289677516,
+    0.008333298483754886, 0.0013941108433972674, 0.0001989927395864936,
 )
 # fmt: on
-_EXP = tuple(1 / factorial(n) for n in range(14))
+_EXPM1 = tuple(1 / factorial(n + 1) for n in range(13))
 _SIN = tuple((-1) ** n / factorial(2 * n + 1) for n in range(8))
 _COS = tuple((-1) ** n / factorial(2 * n) for n in range(9))
 _ROUGH_LOG, _ROUGH_SIN, _ROUGH_COS = _LOG[:4], _SIN[:4], _COS[:5]
@@ -94,11 +93,30 @@ def atan2(y: Lanes, x: Lanes) -> Lanes:
 
 
 @inline
-def exp(x: Lanes) -> Lanes:
-    """The exponential, for x up to 700. Arguments below -700 are taken as -700."""
+def _exp_in_parts(x: Lanes) -> tuple[Lanes, Lanes]:
+    """Return the power of two that is nearest to exp(x), and the remainder by which exp(x) exceeds it.
+
+    With x = n ln 2 + r, these are 2ⁿ and 2ⁿ (exp(r) - 1). Arguments below -700 are taken as -700.
+    """
     x = maximum(x, -700.0)
     n = floor(x * (1 / _LN2) + 0.5)
-    return polynomial(x - n * _LN2_HIGH - n * _LN2_LOW, _EXP) * as_lanes(as_bits(n + (_TWO_52 + 1023)) << 52)
+    r = x - n * _LN2_HIGH - n * _LN2_LOW
+    power = as_lanes(as_bits(n + (_TWO_52 + 1023)) << 52)
+    return power, (power * r) * polynomial(r, _EXPM1)
+
+
+@inline
+def exp(x: Lanes) -> Lanes:
+    """Return the exponential, for x up to 700. Arguments below -700 are taken as -700."""
+    power, remainder = _exp_in_parts(x)
+    return power + remainder
+
+
+@inline
+def expm1(x: Lanes) -> Lanes:
+    """Return exp(x) - 1, for x up to 700, without the loss of digits that the subtraction would cause near 0."""
+    power, remainder = _exp_in_parts(x)
+    return (power - 1.0) + remainder
 
 
 @inline
@@ -137,18 +155,35 @@ def sin_cos(x: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inline
+def _erf_from_gaussian(size: Lanes, power: Lanes, remainder: Lanes, series: tuple[float, ...]) -> Lanes:
+    """Return erf(size/√2) for size ≥ 0, given the Gaussian G = exp(-size²/2) as `power` + `remainder`.
+
+        erf(size/√2) = (1 - G) + G t P(t),    t = size/(size + 4).
+
+    Both terms are positive and vanish at 0, so the relative error stays small however small the argument is. That
+    matters to a network that decay has shrunk, whose weights an absolute error would keep from shrinking further.
+    """
+    t = size / (size + 4.0)
+    return (1.0 - power) + ((power + remainder) * (t * polynomial(t, series)) - remainder)
+
+
+@inline
 def erf_and_gaussian(x: Lanes) -> tuple[Lanes, Lanes]:
-    """erf(x/√2), to an absolute error of 1e-15, and exp(-x²/2)."""
-    gaussian = exp(-0.5 * x * x)
-    size = minimum(fabs(x), 8.6)
-    return copysign(1.0 - gaussian * polynomial((size - 4.0) / (size + 4.0), _ERFC), x), gaussian
+    """Return erf(x/√2) and exp(-x²/2)."""
+    power, remainder = _exp_in_parts(-0.5 * x * x)
+    return copysign(_erf_from_gaussian(minimum(fabs(x), 8.6), power, remainder, _ERF), x), power + remainder
 
 
 @inline
 def rough_erf_and_gaussian(x: Lanes) -> tuple[Lanes, Lanes]:
-    """The same, to an absolute error of 3e-10, which no simulation could detect."""
+    """Return erf(x/√2) to a relative error of 3e-10, and exp(-x²/2) to an absolute error of 3e-10.
+
+    This is faster than `erf_and_gaussian`, and no simulation could detect the difference.
+    """
     size = minimum(fabs(x), 6.8)
-    twos = size * size * (-0.5 / _LN2)
-    shifted = twos + (_TWO_52 + 1023)  # which rounds it
-    gaussian = polynomial((twos - (shifted - (_TWO_52 + 1023))) * _LN2, _ROUGH_EXP) * as_lanes(as_bits(shifted) << 52)
-    return copysign(1.0 - gaussian * polynomial((size - 4.0) / (size + 4.0), _ROUGH_ERFC), x), gaussian
+    exponent = size * size * (-0.5 / _LN2)  # to base 2
+    biased = exponent + (_TWO_52 + 1023)  # the sum is rounded to a whole number
+    r = (exponent - (biased - (_TWO_52 + 1023))) * _LN2
+    power = as_lanes(as_bits(biased) << 52)
+    remainder = (power * r) * polynomial(r, _ROUGH_EXPM1)
+    return copysign(_erf_from_gaussian(size, power, remainder, _ROUGH_ERF), x), power + remainder

@@ -4,7 +4,7 @@ from math import pi
 
 import numpy as np
 
-from ...compiled.elementary import asin, exp
+from ...compiled.elementary import asin, expm1
 from ...compiled.jit import inline
 from ...compiled.lanes import Array, Bits, Lanes, copysign, fabs, load, splat, sqrt, store
 from ..fields import SQUARE, WEIGHT, Fields
@@ -20,8 +20,9 @@ _SCALES = erf.SCALE + 1  # rows of the scratch array, one for each term
 
 @inline
 def response(x: Lanes) -> tuple[Lanes, Lanes]:
-    small = exp(-2.0 * fabs(x))
-    value = (1.0 - small) / (1.0 + small)
+    """Return g(x) and g'(x). With e = exp(-2|x|) - 1, |tanh x| = |e|/(2 + e), which keeps its digits near 0."""
+    e = expm1(-2.0 * fabs(x))
+    value = fabs(e) / (2.0 + e)
     return copysign(value, x), 1.0 - value * value
 
 
