@@ -1,19 +1,9 @@
-"""Plain NumPy versions of the model that share no code with the package."""
+"""Saad and Rattray's own model: erf units, white inputs, and SGD on the hidden layer."""
 
 from itertools import pairwise
 
 import numpy as np
 from scipy.integrate import solve_ivp
-from scipy.special import erf, ndtr
-
-ACTIVATIONS = {
-    "erf": (lambda x: erf(x / np.sqrt(2)), lambda x: np.sqrt(2 / np.pi) * np.exp(-(x**2) / 2)),
-    "linear": (lambda x: x, np.ones_like),
-    "relu": (lambda x: np.maximum(x, 0), lambda x: 1.0 * (x > 0)),
-    "square": (np.square, lambda x: 2 * x),
-    "tanh": (np.tanh, lambda x: np.cosh(x) ** -2),
-    "gelu": (lambda x: x * ndtr(x), lambda x: ndtr(x) + x * np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi)),
-}
 
 
 def mean_square(C, s, xp=np):
