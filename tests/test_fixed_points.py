@@ -7,7 +7,7 @@ from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 import weightdecay as wd
-from weightdecay.committee.reduced import Reduced
+from weightdecay.solvers.fixed_points.reduced import Reduced
 from weightdecay.spec.stationary import FixedPoint
 
 

@@ -6,10 +6,10 @@ import pytest
 from cases import BASE, worst_deviation
 
 import weightdecay as wd
-from weightdecay.committee import ode, stepper
-from weightdecay.kernels import rosenbrock
 from weightdecay.model import motion
 from weightdecay.model.layout import rates_of
+from weightdecay.solvers.ode import integrator as ode
+from weightdecay.solvers.ode import rosenbrock, stepper
 from weightdecay.spec.dynamics import Ode
 from weightdecay.spec.spectrum import Spectrum
 

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from scipy.linalg import expm
 
 import weightdecay as wd
-from weightdecay.committee import ode, rest, stepper
-from weightdecay.kernels import pairs
+from weightdecay.solvers.ode import integrator as ode
+from weightdecay.solvers.ode import rest, stepper
+from weightdecay.solvers.ode import tableaus as pairs
 
 
 def assert_rows_of_R_spread_at(scenario, alpha, rtol):

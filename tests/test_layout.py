@@ -7,7 +7,7 @@ from packaging.requirements import Requirement
 
 from weightdecay.provenance.imports import PACKAGE, closure
 
-SOLVERS = {"compiled", "model", "kernels", "committee", "perceptron", "nettalk"}
+SOLVERS = {"compiled", "model", "kernels", "solvers", "perceptron", "nettalk"}
 
 
 def reached_from(folder):
@@ -24,7 +24,7 @@ def test_the_model_knows_no_solver():
     assert reached_from("model") <= {"model", "spec", "compiled", "parallel.py", "atomic.py", "provenance"}
 
 
-@pytest.mark.parametrize("folder", ["committee", "perceptron", "nettalk"])
+@pytest.mark.parametrize("folder", ["solvers", "perceptron", "nettalk"])
 def test_the_science_knows_nothing_of_sweeps_or_figures(folder):
     assert reached_from(folder) <= {
         folder,

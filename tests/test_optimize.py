@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import weightdecay as wd
-from weightdecay.committee import ode
-from weightdecay.committee.gradient import FinalError
+from weightdecay.solvers.control.gradient import FinalError
+from weightdecay.solvers.ode import integrator as ode
 from weightdecay.spec.control import Optimize
 from weightdecay.spec.rates import RATES
 

@@ -5,8 +5,8 @@ import pytest
 from cases import BASE, SPECTRUM, worst_deviation
 
 import weightdecay as wd
-from weightdecay.committee.gradient import FinalError
 from weightdecay.model import layout, rule
+from weightdecay.solvers.control.gradient import FinalError
 from weightdecay.spec.control import Optimize
 from weightdecay.spec.rates import RATES
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import weightdecay as wd
-from weightdecay.committee import monte_carlo
 from weightdecay.model import training
 from weightdecay.parallel import thread_map
+from weightdecay.solvers.simulation import replicas as monte_carlo
 from weightdecay.spec.monte_carlo import MonteCarlo
 
 METHODS = ["overlaps", "weights"]

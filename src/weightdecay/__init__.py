@@ -9,9 +9,9 @@ from .version import __version__
 if TYPE_CHECKING:
     from . import perceptron
     from .api import branch, critical_decay, fixed_point, integrate, optimize, run, simulate, small_eta
-    from .committee.equations import Equations
     from .figures import style
     from .figures.plot import plot
+    from .solvers.equations import Equations
     from .spec.activation import Activation
     from .spec.run import Status
     from .spec.scenario import Scenario
@@ -48,7 +48,7 @@ __all__ = [
 _SUBMODULES = {"perceptron": ".perceptron", "style": ".figures.style"}
 _MODULES = {
     "Activation": ".spec.activation",
-    "Equations": ".committee.equations",
+    "Equations": ".solvers.equations",
     "Scenario": ".spec.scenario",
     "Schedule": ".spec.schedule",
     "SettingsError": ".spec.settings",

@@ -9,7 +9,7 @@ from processes import through_snakemake
 from timing import duration, on_cores, print_header, print_row
 
 import weightdecay as wd
-from weightdecay.kernels import runge_kutta
+from weightdecay.solvers.ode import runge_kutta
 
 
 def grid(etas, gammas):

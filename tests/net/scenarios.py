@@ -33,7 +33,11 @@ FACTORS = {
     "output_size": ["usual", "signed", "tiny", "large"],
 }
 # Fixed points need rates that do not change.
-AT_REST = FACTORS | {"eta": ["constant"], "tasks": [False]} | dict.fromkeys(["gamma", "eta_v", "gamma_v", "dropout"], CONSTANT)
+AT_REST = (
+    FACTORS
+    | {"eta": ["constant"], "tasks": [False]}
+    | dict.fromkeys(["gamma", "eta_v", "gamma_v", "dropout"], CONSTANT)
+)
 
 
 @cache

@@ -34,7 +34,8 @@ class Equations:
         return (self.values * self.split(state)[0]).sum(axis=0)
 
     def read(self, alpha, state):
-        K, teachers, C, v = self.K, teachers_at(self.scenario, alpha, "left"), self.covariance(state), self.split(state)[1]
+        K, C, v = self.K, self.covariance(state), self.split(state)[1]
+        teachers = teachers_at(self.scenario, alpha, "left")
         fields, s = np.r_[:K, K + teachers], np.r_[-v, self.u[teachers]]
         eps_g = s @ averages(*self.names, C[np.ix_(fields, fields)], K).gg @ s / 2
         return {"eps_g": eps_g, "Q": C[:K, :K], "R": C[:K, K : self.P], "v": v}

@@ -55,7 +55,8 @@ def simulate(scenario, alpha, N, replicas, seed=0, inputs="gaussian", train_size
     (g, slope), (teacher_g, _) = (ACTIVATIONS[name] for name in names)
     J, B, colour = _first_weights(scenario, N, replicas, rng)
     v, u = scenario.output_weights()
-    v, T_root, hidden, output = np.tile(v, (replicas, 1)), _root(scenario.overlaps().T), *(Optimiser(scenario, N) for _ in "Jv")
+    v, T_root = np.tile(v, (replicas, 1)), _root(scenario.overlaps().T)
+    hidden, output = Optimiser(scenario, N), Optimiser(scenario, N)
 
     def draw(count):
         """Inputs, and the noises on the teachers' fields and on the label."""
@@ -87,5 +88,7 @@ def simulate(scenario, alpha, N, replicas, seed=0, inputs="gaussian", train_size
     if names == ["erf", "erf"]:
         teachers = teachers_at(scenario, alpha, "left")
         fields, s = np.r_[:K, K + teachers], np.hstack([-v, np.tile(u[teachers], (replicas, 1))])
-        result["eps_g"] = np.array([s @ averages(*names, C[np.ix_(fields, fields)], K).gg @ s / 2 for C, s in zip(C, s, strict=True)])
+        result["eps_g"] = np.array(
+            [s @ averages(*names, C[np.ix_(fields, fields)], K).gg @ s / 2 for C, s in zip(C, s, strict=True)]
+        )
     return result

@@ -25,13 +25,13 @@ class Kind(NamedTuple):
 KINDS = {
     kind.spec.kind: kind
     for kind in [
-        Kind(Ode, "committee.ode"),
-        Kind(MonteCarlo, "committee.monte_carlo"),
-        Kind(Optimize, "committee.control"),
-        Kind(FixedPoint, "committee.fixed_points"),
-        Kind(CriticalDecay, "committee.critical_decay"),
-        Kind(Branch, "committee.branches"),
-        Kind(SmallEta, "committee.small_eta"),
+        Kind(Ode, "solvers.ode.integrator"),
+        Kind(MonteCarlo, "solvers.simulation.replicas"),
+        Kind(Optimize, "solvers.control.search"),
+        Kind(FixedPoint, "solvers.fixed_points.point"),
+        Kind(CriticalDecay, "solvers.fixed_points.critical_decay"),
+        Kind(Branch, "solvers.fixed_points.branch"),
+        Kind(SmallEta, "solvers.fixed_points.small_eta"),
         Kind(Perceptron, "perceptron.theory"),
         Kind(PerceptronMonteCarlo, "perceptron.monte_carlo"),
         Kind(Nonlinear, "perceptron.nonlinear"),

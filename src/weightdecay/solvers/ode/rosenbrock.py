@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled.jit import inline, kernel, subroutine
-from ..compiled.lanes import WIDTH, Array, add_to, copy, fill, load, store
-from ..model.fields import couple, set_noises
-from ..model.system import L0, L1, Rates, System, end_drift, gather, prepare, set_rates
+from ...compiled.jit import inline, kernel, subroutine
+from ...compiled.lanes import WIDTH, Array, add_to, copy, fill, load, store
+from ...model.fields import couple, set_noises
+from ...model.system import L0, L1, Rates, System, end_drift, gather, prepare, set_rates
 
 GAMMA = 0.25
 NODES = np.array([0, 0.386, 0.21, 0.63, 1, 1])

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.integrate import LSODA
 
-from ..parallel import checkpoint
-from ..spec.run import Result
+from ...parallel import checkpoint
+from ...spec.run import Result
 
 _MOST_STEPS = 5000
 RUNAWAY = 1e5  # an overlap, over the teacher's, that counts as diverged

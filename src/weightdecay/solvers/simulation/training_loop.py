@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled.hooks import reference
-from ..compiled.jit import inline, kernel, subroutine
-from ..compiled.lanes import Array, Lanes, add_to, copy, load, maximum, minimum, store, where
-from ..model.escape import specialization
-from ..model.examples import draw_item, take_item
-from ..model.learner import UPDATE, Learner, as_inputs_see, difference, dot
-from ..model.system import Rates, set_rates
-from ..model.update import update
+from ...compiled.hooks import reference
+from ...compiled.jit import inline, kernel, subroutine
+from ...compiled.lanes import Array, Lanes, add_to, copy, load, maximum, minimum, store, where
+from ...model.escape import specialization
+from ...model.examples import draw_item, take_item
+from ...model.learner import UPDATE, Learner, as_inputs_see, difference, dot
+from ...model.system import Rates, set_rates
+from ...model.update import update
 
 
 class Observer(NamedTuple):

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 
-from ..spec.run import Result, Status
-from ..spec.stationary import MAX_ENTRIES, CriticalDecay
-from .fixed_points import flow_of
+from ...spec.run import Result, Status
+from ...spec.stationary import MAX_ENTRIES, CriticalDecay
 from .full import Full
+from .point import flow_of
 
 
 def _last_unstable(run: CriticalDecay) -> float | None:

@@ -7,8 +7,8 @@ A state is [Q, R] for those n. It is complex, so that derivatives can be taken b
 
 import numpy as np
 
-from ..compiled.jit import inline, kernel, subroutine
-from ..compiled.lanes import Array
+from ...compiled.jit import inline, kernel, subroutine
+from ...compiled.lanes import Array
 
 
 @inline

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.reduced import reduced_drift, reduced_error
-from ..spec.run import Result
-from ..spec.stationary import Stationary
+from ...spec.run import Result
+from ...spec.stationary import Stationary
 from .flow import Flow, Modes, specialization
+from .reduced_drift import reduced_drift, reduced_error
 
 S, R_MINUS_S, C, Q_MINUS_C = range(4)
 _STEP = 1e-30  # imaginary

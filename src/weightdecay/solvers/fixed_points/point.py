@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..spec.run import Result, Status
-from ..spec.stationary import MODES, FixedPoint, Stationary
+from ...spec.run import Result, Status
+from ...spec.stationary import MODES, FixedPoint, Stationary
 from .flow import Flow, Modes
 from .full import Full
 from .reduced import Reduced

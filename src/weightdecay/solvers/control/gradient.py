@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ..compiled.lanes import aligned_zeros
-from ..kernels import adjoint
-from ..kernels.runge_kutta import Tape
-from ..model.layout import rates_of
-from ..model.system import Rates
-from ..model.transpose import error_back
-from ..parallel import checkpoint
-from ..spec.control import Optimize
-from ..spec.numbers import Range
-from .ode import Integrator
+from ...compiled.lanes import aligned_zeros
+from ...model.layout import rates_of
+from ...model.system import Rates
+from ...model.transpose import error_back
+from ...parallel import checkpoint
+from ...spec.control import Optimize
+from ...spec.numbers import Range
+from ..ode.integrator import Integrator
+from ..ode.runge_kutta import Tape
+from . import adjoint
 
 FLOOR = 1e-13  # added to ε_g, since less than this is rounding and not worth lowering
 DIVERGED = 50.0  # stands in for ln ε_g

@@ -5,22 +5,21 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from ..compiled.lanes import aligned_empty
-from ..kernels import runge_kutta
-from ..kernels.gaps import Watch
-from ..kernels.pairs import LAST, SHORT
-from ..kernels.runge_kutta import Tape
-from ..model.layout import START, rates_of
-from ..model.motion import Motion
-from ..model.start import shells_of
-from ..model.system import Rates
-from ..parallel import checkpoint
-from ..spec.dynamics import Averaged
-from ..spec.rates import RATES
-from ..spec.run import Result, Status
-from . import rest
+from ...compiled.lanes import aligned_empty
+from ...model.layout import START, rates_of
+from ...model.motion import Motion
+from ...model.start import shells_of
+from ...model.system import Rates
+from ...parallel import checkpoint
+from ...spec.dynamics import Averaged
+from ...spec.rates import RATES
+from ...spec.run import Result, Status
+from . import rest, runge_kutta
+from .runge_kutta import Tape
 from .stepper import stepper_for
 from .symmetry import Carrier, first_watch, no_watch
+from .symmetry_distance import Watch
+from .tableaus import LAST, SHORT
 
 _TAPE_BYTES = 1_000_000
 _AGREEMENT = 1e-3  # between two runs that differ by rounding errors

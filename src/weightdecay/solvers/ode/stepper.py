@@ -4,16 +4,16 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from ..compiled.hooks import address
-from ..compiled.lanes import WIDTH, aligned_empty, aligned_zeros, padded
-from ..kernels.forecast import POINTS, Forecast, predict, remember
-from ..kernels.pairs import MOST_STAGES
-from ..kernels.rosenbrock import Stiff, attempt
-from ..kernels.runge_kutta import PROGRESS, Stepper
-from ..model.escape import dual_of
-from ..model.fields import Fields
-from ..model.layout import rates_of
-from ..model.motion import Motion
+from ...compiled.hooks import address
+from ...compiled.lanes import WIDTH, aligned_empty, aligned_zeros, padded
+from ...model.escape import dual_of
+from ...model.fields import Fields
+from ...model.layout import rates_of
+from ...model.motion import Motion
+from .forecast import POINTS, Forecast, predict, remember
+from .rosenbrock import Stiff, attempt
+from .runge_kutta import PROGRESS, Stepper
+from .tableaus import MOST_STAGES
 
 _WIDE = 5  # students, from which a forecast of V pays
 _WIDE_SPECTRUM = 100  # largest eigenvalue over the smallest

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..parallel import checkpoint
-from ..spec.run import Result, Status
-from ..spec.settings import SettingsError
-from ..spec.stationary import Branch
-from .fixed_points import stability
+from ...parallel import checkpoint
+from ...spec.run import Result, Status
+from ...spec.settings import SettingsError
+from ...spec.stationary import Branch
 from .flow import RUNAWAY, Flow, Modes
 from .full import Full
+from .point import stability
 from .reduced import Reduced
 
 _LONGEST, _SHORTEST = 0.02, 1e-7  # steps, in units of the state's size and of the setting's range

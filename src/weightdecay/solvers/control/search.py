@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..spec.control import OPTIMA, Optimize
-from ..spec.run import Result, Status
-from ..spec.schedule import Schedule
-from . import monte_carlo, ode
+from ...spec.control import OPTIMA, Optimize
+from ...spec.run import Result, Status
+from ...spec.schedule import Schedule
+from ..ode import integrator as ode
+from ..simulation import replicas as monte_carlo
 from .descent import Descent
 from .gradient import FLOOR
 from .guesses import escaping_guess, own_guess, wide_guesses

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.optimize import Bounds, OptimizeResult, minimize
 
-from ..spec.control import Optimize
-from ..spec.rates import RATES
+from ...spec.control import Optimize
+from ...spec.rates import RATES
 from .gradient import FLOOR, FinalError
 from .objective import Objective, own_values
 

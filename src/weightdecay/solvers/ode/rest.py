@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.runge_kutta import Stepper
-from ..model.motion import Motion
-from ..model.system import Rates
-from ..parallel import checkpoint
+from ...model.motion import Motion
+from ...model.system import Rates
+from ...parallel import checkpoint
+from .runge_kutta import Stepper
 
 _LARGEST_JACOBIAN = 2000  # its eigenvectors take a few seconds, which Ctrl-C cannot cut short
 _MARGIN = 1e-6  # of the Jacobian's size: an eigenvalue nearer zero than this might be positive

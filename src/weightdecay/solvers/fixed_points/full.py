@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.optimize import least_squares
 
-from ..model.escape import dual_of
-from ..parallel import checkpoint
-from ..spec.run import Result
-from ..spec.stationary import Stationary
-from .equations import Equations
+from ...model.escape import dual_of
+from ...parallel import checkpoint
+from ...spec.run import Result
+from ...spec.stationary import Stationary
+from ..equations import Equations
 from .flow import Flow, Modes, specialization
 
 _GENERIC = {"start": "random", "start_scale": 0.1, "Q0": None, "R0": None}  # a start with no symmetry

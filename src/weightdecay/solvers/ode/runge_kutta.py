@@ -10,18 +10,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled.hooks import call, reference
-from ..compiled.jit import inline, kernel, subroutine
-from ..compiled.lanes import WIDTH, Array, Lanes, copy, fabs, first_lane, load, maximum, splat, store, total
-from ..model.escape import specialization
-from ..model.fields import generalization_error, set_noises
-from ..model.records import record
-from ..model.system import Rates, System, begin_drift, end_drift, fastest_rate, gather, set_rates
-from . import gaps
+from ...compiled.hooks import call, reference
+from ...compiled.jit import inline, kernel, subroutine
+from ...compiled.lanes import WIDTH, Array, Lanes, copy, fabs, first_lane, load, maximum, splat, store, total
+from ...model.escape import specialization
+from ...model.fields import generalization_error, set_noises
+from ...model.records import record
+from ...model.system import Rates, System, begin_drift, end_drift, fastest_rate, gather, set_rates
+from . import symmetry_distance as gaps
 from .forecast import POINTS, Forecast
-from .gaps import Watch
-from .pairs import DENSE, ERRORS, GAP_CHANGE, IMPLICIT, LAST, LONG, LOOSEST, NODES, SHORT, SMALL_GAP, STABLE, TABLEAUS
 from .rosenbrock import Stiff
+from .symmetry_distance import Watch
+from .tableaus import (
+    DENSE,
+    ERRORS,
+    GAP_CHANGE,
+    IMPLICIT,
+    LAST,
+    LONG,
+    LOOSEST,
+    NODES,
+    SHORT,
+    SMALL_GAP,
+    STABLE,
+    TABLEAUS,
+)
 
 _QUIET = 1e-3  # the square of a step's movement, in tolerances, from which the equations may be linear enough
 _ROUNDING = 2e-14  # no tolerance is set below this

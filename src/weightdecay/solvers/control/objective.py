@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..parallel import thread_map
-from ..spec.control import Optimize
-from ..spec.rates import RATES
-from ..spec.schedule import Schedule
+from ...parallel import thread_map
+from ...spec.control import Optimize
+from ...spec.rates import RATES
+from ...spec.schedule import Schedule
 from .gradient import DIVERGED, FinalError
 
 

@@ -6,13 +6,13 @@ gradient is that of the computed ε_g.
 
 import numpy as np
 
-from ..compiled.hooks import reference
-from ..compiled.jit import kernel
-from ..compiled.lanes import Array
-from ..model.system import Rates, System, SystemBar
-from ..model.transpose import drift_back
-from .pairs import LAST, NODES, SHORT, TABLEAUS
-from .runge_kutta import Tape, combine
+from ...compiled.hooks import reference
+from ...compiled.jit import kernel
+from ...compiled.lanes import Array
+from ...model.system import Rates, System, SystemBar
+from ...model.transpose import drift_back
+from ..ode.runge_kutta import Tape, combine
+from ..ode.tableaus import LAST, NODES, SHORT, TABLEAUS
 
 STAGES = int(LAST[SHORT]) + 1
 _BACKWARD = TABLEAUS[SHORT, :STAGES, :STAGES][::-1, ::-1].T.copy()  # row r: how stage 6 - r feeds stages 6, 5, ...

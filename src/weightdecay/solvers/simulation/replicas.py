@@ -6,16 +6,16 @@ from functools import cache
 
 import numpy as np
 
-from ..compiled.lanes import WIDTH, aligned_empty, aligned_zeros, padded
-from ..kernels import sgd
-from ..model.escape import dual_of
-from ..model.layout import divergence_limit, rates_of
-from ..model.reading import current_task, overlaps_in, read_records, with_task_errors
-from ..model.start import shells_of
-from ..model.training import Start, Training, restart
-from ..parallel import checkpoint, thread_map
-from ..spec.monte_carlo import MonteCarlo
-from ..spec.run import Result, Status
+from ...compiled.lanes import WIDTH, aligned_empty, aligned_zeros, padded
+from ...model.escape import dual_of
+from ...model.layout import divergence_limit, rates_of
+from ...model.reading import current_task, overlaps_in, read_records, with_task_errors
+from ...model.start import shells_of
+from ...model.training import Start, Training, restart
+from ...parallel import checkpoint, thread_map
+from ...spec.monte_carlo import MonteCarlo
+from ...spec.run import Result, Status
+from . import training_loop as sgd
 
 _SLICE_SECONDS = 0.1
 

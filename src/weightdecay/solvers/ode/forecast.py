@@ -7,9 +7,9 @@ ends of the last few steps. Each step's end tests the forecast, so it is used on
 
 from typing import NamedTuple
 
-from ..compiled.jit import inline, kernel
-from ..compiled.lanes import WIDTH, Array, copy, load, store
-from ..model.fields import BOTH, Fields, generalization_error
+from ...compiled.jit import inline, kernel
+from ...compiled.lanes import WIDTH, Array, copy, load, store
+from ...model.fields import BOTH, Fields, generalization_error
 
 POINTS = 4
 

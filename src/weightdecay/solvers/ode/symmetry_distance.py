@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled.hooks import reference
-from ..compiled.jit import inline, kernel, subroutine
-from ..compiled.lanes import WIDTH, Array, load, store
-from ..model.system import System, gather
+from ...compiled.hooks import reference
+from ...compiled.jit import inline, kernel, subroutine
+from ...compiled.lanes import WIDTH, Array, load, store
+from ...model.system import System, gather
 
 LOW, HIGH, CLOSE, FLOOR = range(4)
 VANISHED = 1e-100  # a squared length below which every gap counts as closed

@@ -7,8 +7,8 @@ from math import asin, pi, sqrt
 
 from scipy.optimize import brentq
 
-from ..spec.run import Result, Status
-from ..spec.stationary import SmallEta
+from ...spec.run import Result, Status
+from ...spec.stationary import SmallEta
 
 
 def _exact_gamma_tilde_max(K: int) -> float:

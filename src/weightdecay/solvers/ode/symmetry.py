@@ -9,9 +9,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..kernels.gaps import CLOSE, FLOOR, HIGH, LOW, VANISHED, Watch, measure_at
-from ..model.motion import Motion
-from ..model.relabelling import Contrast, Units
+from ...model.motion import Motion
+from ...model.relabelling import Contrast, Units
+from .symmetry_distance import CLOSE, FLOOR, HIGH, LOW, VANISHED, Watch, measure_at
 
 _CLOSE = 1e-9  # a gap that has lost too many digits
 _CARRIED = 4e-9  # where gaps are carried: they have six digits there, and their squares do not matter

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled.lanes import padded
+from ...compiled.lanes import padded
 from . import rosenbrock
 
 SHORT, LONG, IMPLICIT = range(3)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.stats import qmc
 
-from ..spec.control import Optimize
-from ..spec.rates import RATES
+from ...spec.control import Optimize
+from ...spec.rates import RATES
 from .descent import Descent, bounds_of, scales_of
 from .objective import Objective, middles_of, own_values
 

@@ -1,1 +1,0 @@
-"""Saad and Rattray's soft committee machine, and its two-layer relatives."""
