@@ -88,9 +88,9 @@ def test_a_function_in_a_file_enters_the_key(tmp_path):
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (math.log, r"log\(-63.99\) gives no number, but ValueError"),
+        (math.log, r"log\(-64.17\) gives no number, but ValueError"),
         (lambda x: math.exp(x * x), "gives no number, but OverflowError"),
-        (np.sqrt, r"sqrt\(-63.99\) is nan, and should be finite"),
+        (np.sqrt, r"sqrt\(-64.17\) is nan, and should be finite"),
         (lambda x: "one", "gives no number"),
         (lambda x, y: x, "gives no number, but TypeError"),
         (lambda x: max(x, 0.1 * x), "activation: has a kink or a jump"),

@@ -1,5 +1,10 @@
 """The public equations."""
 
+import os
+import pickle
+import subprocess
+import sys
+
 import numpy as np
 import oracle
 import pytest
@@ -41,6 +46,19 @@ def test_adam_starts_with_its_mean_squares_settled():
     equations = [wd.Equations(scenario.replace(eta=eta)) for eta in (1, 2)]
     once, twice = (one.drift(one.start) for one in equations)
     assert (twice - 2 * once)[0] / 2 == pytest.approx(1, rel=1e-6)
+
+
+def test_they_work_in_another_process():
+    equations = wd.Equations(BASE.replace(gamma=0.02, activation=wd.Activation(lambda x: np.tanh(x / 2))))
+    program = "import pickle, sys; f, x = pickle.load(sys.stdin.buffer); pickle.dump(f(x), sys.stdout.buffer)"
+    other = subprocess.run(
+        [sys.executable, "-c", program],
+        input=pickle.dumps((equations.drift, equations.start)),
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        capture_output=True,
+        check=True,
+    )
+    np.testing.assert_array_equal(pickle.loads(other.stdout), equations.drift(equations.start))
 
 
 def test_what_cannot_be_meant_is_refused():

@@ -137,12 +137,14 @@ def test_a_changed_file_is_read_again(tmp_path):
         (np.ones((9, 9), complex), "real numbers"),
         (np.where(np.eye(9)[3], np.nan, np.ones((9, 9))), "NaN or infinite values, first in column 3"),
         (np.zeros((9, 9)), "only zeros"),
-        (np.ones((9, 2)), "more than K \\+ M = 2 inputs"),
+        (np.array([[1, 2], [-1, -2]]), "more than K \\+ M = 2 inputs"),
         (b"1,2\n3,4\n", "not a whole .npy file"),
         (b"", "not a whole .npy file"),
         (None, "cannot read"),
+        (b"\x93NUMPY\x01\x00\x10\x00{'shape': (9, 9\n", "not a whole .npy file"),
+        (b"\x93NUMPY\x01\x00\x08\x00{[]: 1}\n", "not a whole .npy file"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_bad_file_gets_a_clear_error(tmp_path, array, message):
     if isinstance(array, bytes):
@@ -159,8 +161,9 @@ def test_what_data_cannot_do_is_refused_by_name(data, tmp_path):
         wd.simulate(scenario, [1], N=N)
     with pytest.raises(wd.SettingsError, match="N: should be 120"):
         wd.simulate(scenario, [1], method="weights")
+    np.save(tmp_path / "unequal.npy", np.load(data) * np.linspace(1, 2, N))
     with pytest.raises(wd.SettingsError, match="optimizer: the equations for adamw need inputs of equal variance"):
-        wd.integrate(scenario.replace(optimizer="adamw"), [1])
+        wd.integrate(scenario.replace(optimizer="adamw", spectrum=tmp_path / "unequal.npy"), [1])
 
 
 def test_the_error_on_each_task_is_that_of_a_run_against_its_teacher():

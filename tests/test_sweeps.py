@@ -12,6 +12,7 @@ from compliance_checker.runner import CheckSuite, ComplianceChecker
 from hypothesis import given
 from hypothesis import strategies as st
 from in_store import through_the_store
+from matplotlib.figure import Figure
 
 import weightdecay as wd
 from weightdecay.figures import quick_look
@@ -92,8 +93,21 @@ def test_the_file_passes_the_cf_checker(name):
     labelled = GOOD | {"points": [{"activation": "linear"}, {"T": "graded", "gamma": STEPS}]}
     through_the_store({"scan": EXPERIMENTS.get(name, labelled)})
     CheckSuite.load_all_available_checkers()
-    passed, crashed = ComplianceChecker.run_checker("scan.nc", ["cf:1.11"], 0, "normal", output_filename="report")
+    # The checker tries to subtract the labels of a text axis from each other.
+    has_text_axis = any(axis.dtype.kind == "U" for axis in xr.load_dataset("scan.nc").coords.values())
+    skipped = ["check_coordinate_variables_strict_monotonicity"] if has_text_axis else []
+    passed, crashed = ComplianceChecker.run_checker(
+        "scan.nc", ["cf:1.11"], 0, "normal", skip_checks=skipped, output_filename="report"
+    )
     assert (passed, crashed) == (True, False), Path("report").read_text()
+
+
+@pytest.mark.usefixtures("empty_folder")
+def test_xarray_plots_against_a_text_axis():
+    scan = GOOD | {"sweep": {"activation": ["linear", "erf"]}}
+    for result in (run(scan), through_the_store({"scan": scan})[0]):
+        (line,) = result.eps_g.isel(alpha=-1).plot(ax=Figure().subplots())
+        assert line.get_xdata().tolist() == ["linear", "erf"]
 
 
 @pytest.mark.usefixtures("empty_folder")

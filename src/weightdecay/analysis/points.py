@@ -15,7 +15,7 @@ from ..sweeps.keep import on_offer
 
 class Points:
     def __init__(self, data: xr.Dataset) -> None:
-        self._experiment = Experiment.parse(json.loads(data.attrs["settings"]))
+        self._experiment = Experiment.of_record(json.loads(data.attrs["settings"]))
         self.spec = self._experiment.spec
         self._data, self._swept = data, data.attrs.get("swept", "").split()
 

@@ -12,11 +12,7 @@ from .metadata import Header, global_attributes, inner_coordinates, variable
 
 def to_xarray(header: Header, values: Result) -> xr.Dataset:
     no_fill: dict[str, str | None] = {"_FillValue": None}  # CF forbids one on a coordinate, and xarray would write it
-    as_characters = {"dtype": "S1"}  # and it forbids strings there
-    coordinates = {
-        name: (*coordinate, no_fill | (as_characters if coordinate.values.dtype == object else {}))
-        for name, coordinate in header.coordinates.items()
-    }
+    coordinates = {name: (*coordinate, no_fill) for name, coordinate in header.coordinates.items()}
     variables = {name: (about.dims, values[name], about.attrs) for name, about in header.variables.items()}
     labels = [name for name, about in header.variables.items() if about.is_coordinate]
     return xr.Dataset(variables, coordinates, header.attrs).set_coords(labels)

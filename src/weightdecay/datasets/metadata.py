@@ -47,7 +47,7 @@ def variable(name: str, output: Output) -> Variable:
 
 
 def coordinate(dim: str, values: np.ndarray, long_name: str) -> Coordinate:
-    return Coordinate(dim, values, {"long_name": long_name, **({} if values.dtype == object else {"units": "1"})})
+    return Coordinate(dim, values, {"long_name": long_name, **({} if values.dtype.kind == "U" else {"units": "1"})})
 
 
 def inner_coordinates(run: type[Run], dimensions: Dimensions) -> dict[str, Coordinate]:

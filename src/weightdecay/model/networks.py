@@ -12,6 +12,7 @@ from ..compiled.lanes import WIDTH, Array, aligned_empty, aligned_zeros, padded
 from ..spec.activation import Activation
 from ..spec.scenario import Scenario
 from ..spec.settings import SettingsError
+from ..spec.tabulation import tables_of
 from . import fields as kernels
 from . import grids, quadrature, tabulated
 from .activations import Traits
@@ -40,7 +41,7 @@ class Network(NamedTuple):
 def network_of(activation: str | Activation) -> Network:
     if isinstance(activation, str):
         return Network(import_module(f".activations.{activation}", __package__))
-    return Network(tabulated, *tabulated.tables_of(activation.values_at(tabulated.SAMPLE_AT)))
+    return Network(tabulated, *tables_of(activation.samples()))
 
 
 @lru_cache(maxsize=16)

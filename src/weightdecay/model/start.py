@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..parallel import checkpoint
-from ..spec.examples import chunks, read_examples, version_of
+from ..spec.examples import Examples
 from ..spec.scenario import Scenario
 from ..spec.settings import SettingsError
 from ..spec.starts import square_root
@@ -34,20 +34,15 @@ def random_frame(count: int, N: int, seed: int | list[int]) -> np.ndarray:
 
 
 @lru_cache(maxsize=2)
-def _eigenvectors(path: str, version: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    rows = read_examples(path).rows
-    moments = np.zeros((rows.shape[1],) * 2)
-    for chunk in chunks(rows):
+def data_spectrum(examples: Examples) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvalues of the examples' second moments, from the largest down, and the eigenvectors as rows."""
+    count, N = examples.shape
+    moments = np.zeros((N, N))
+    for chunk in examples.chunks():
         checkpoint()
         moments += chunk.T @ chunk
-    values, vectors = np.linalg.eigh(moments / len(rows))
+    values, vectors = np.linalg.eigh(moments / count)
     return np.maximum(values[::-1], 0.0), vectors.T[::-1]
-
-
-def data_spectrum(path: str) -> tuple[np.ndarray, np.ndarray]:
-    """The eigenvalues of the examples' second moments, from the largest down, and the eigenvectors as rows."""
-    read_examples(path)
-    return _eigenvectors(path, version_of(path))
 
 
 def weights_for_data(scenario: Scenario, N: int) -> np.ndarray:
@@ -58,8 +53,8 @@ def weights_for_data(scenario: Scenario, N: int) -> np.ndarray:
     return vectors @ random_frame(len(vectors), N, [scenario.start_seed, 0, 2])
 
 
-def _data_shells(scenario: Scenario, path: str, count: int) -> Shells:
-    values, basis = data_spectrum(path)
+def _data_shells(scenario: Scenario, examples: Examples, count: int) -> Shells:
+    values, basis = data_spectrum(examples)
     weights = np.roll(weights_for_data(scenario, len(values)), scenario.K, axis=0) @ basis.T * np.sqrt(values)
     logs = np.log(values[values > 1e-10 * values[0]])  # the other directions never show in a field
     bins = np.minimum((logs[0] - logs) / (logs[0] - logs[-1] + 1e-300) * count, count - 1).astype(int)
@@ -73,8 +68,8 @@ def _data_shells(scenario: Scenario, path: str, count: int) -> Shells:
 
 def shells_of(scenario: Scenario) -> Shells:
     """A named start, or Q0 and R0, is spread over the shells in proportion to their shares."""
-    if scenario.spectrum and scenario.spectrum.data:
-        return _data_shells(scenario, scenario.spectrum.data, scenario.spectrum.shells)
+    if scenario.spectrum and (examples := scenario.spectrum.examples()):
+        return _data_shells(scenario, examples, scenario.spectrum.shells)
     (Q, R, T), K = scenario.overlaps(), scenario.K
     overlaps = np.empty((K + len(T), K + len(T), 1))
     overlaps[:K, :K, 0], overlaps[:K, K:, 0], overlaps[K:, :K, 0], overlaps[K:, K:, 0] = Q, R, R.T, T

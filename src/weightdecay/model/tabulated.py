@@ -1,43 +1,23 @@
 """A user's own activation, as a table of cubics. So any Python function will do, and nothing is compiled for it."""
 
-import numpy as np
-
 from ..compiled.jit import inline, kernel
 from ..compiled.lanes import Array, Lanes, add_to, as_bits, floor, gather, load, maximum, minimum, splat, store, where
+from ..spec.tabulation import HALF_WIDTH, PIECES, PIECES_PER_UNIT
 from .activations import APPROXIMATE, Traits
 from .fields import Fields
-from .hermite import BLUR
 
 TRAITS = Traits(tolerance=APPROXIMATE / 5)
-_REACH, _PER_UNIT = 64, 64  # the table covers ±_REACH, with _PER_UNIT pieces in each unit
-_PIECES = 2 * _REACH * _PER_UNIT
-_STRIDE, _ARMS = 8, 4  # of the stencil that takes the blur out, in samples
-SAMPLE_AT = np.arange(-_STRIDE * _ARMS, 3 * _PIECES + 1 + _STRIDE * _ARMS) / (3 * _PER_UNIT) - _REACH
-
-
-def _cubics(samples: np.ndarray) -> np.ndarray:
-    values = np.lib.stride_tricks.sliding_window_view(samples, 4)[::3]
-    return np.ascontiguousarray(np.linalg.solve(np.vander(np.arange(4) / 3, increasing=True), values.T))
-
-
-def tables_of(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The cubics, (4, pieces), of a function and of the same with the blur taken out."""
-    # The stencil has the moments of a normal of variance -BLUR.
-    squares = (np.arange(_ARMS + 1) * _STRIDE / (3 * _PER_UNIT)) ** 2 / BLUR
-    moments = np.cumprod([1.0, *range(-1, -2 * _ARMS, -2)])
-    weights = np.linalg.solve(np.vander(squares, increasing=True).T, moments)
-    stencil = np.zeros(2 * _STRIDE * _ARMS + 1)
-    stencil[::_STRIDE] = [*weights[:0:-1] / 2, weights[0], *weights[1:] / 2]
-    return _cubics(samples[_STRIDE * _ARMS : -_STRIDE * _ARMS]), _cubics(np.convolve(samples, stencil, "valid"))
 
 
 @inline
 def _look_up(table: Array, x: Lanes) -> tuple[Lanes, Lanes]:
-    place = (minimum(maximum(x, -_REACH), _REACH - 1e-9) + _REACH) * _PER_UNIT
+    """Return the function and its slope at x, from a table that `spec.tabulation.tables_of` has made."""
+    place = (minimum(maximum(x, -HALF_WIDTH), HALF_WIDTH - 1e-9) + HALF_WIDTH) * PIECES_PER_UNIT
     whole = where(place >= 0.0, floor(place), 0.0)  # NaN must not become an index
-    piece, t = as_bits(whole + 2.0**52) & (_PIECES - 1), place - whole
+    piece, t = as_bits(whole + 2.0**52) & (PIECES - 1), place - whole
     c1, c2, c3 = gather(table, 1, piece), gather(table, 2, piece), gather(table, 3, piece)
-    return gather(table, 0, piece) + t * (c1 + t * (c2 + t * c3)), (c1 + t * (2.0 * c2 + 3.0 * t * c3)) * _PER_UNIT
+    value = gather(table, 0, piece) + t * (c1 + t * (c2 + t * c3))
+    return value, (c1 + t * (2.0 * c2 + 3.0 * t * c3)) * PIECES_PER_UNIT
 
 
 @kernel

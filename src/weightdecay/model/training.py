@@ -8,7 +8,7 @@ import numpy as np
 from ..compiled.hooks import address
 from ..compiled.lanes import WIDTH, aligned_empty, aligned_zeros, padded
 from ..compiled.sizes import with_fixed_sizes
-from ..spec.examples import read_examples, version_of
+from ..spec.examples import Examples
 from ..spec.monte_carlo import MonteCarlo
 from ..spec.starts import square_root
 from . import learner as kernels
@@ -29,15 +29,20 @@ class Start(NamedTuple):
     outputs: np.ndarray  # (M + K, 1 or WIDTH)
 
 
-def _along_lanes(vectors: np.ndarray, dtype: type = np.float64) -> np.ndarray:
-    lanes = aligned_zeros(len(vectors), padded(vectors.shape[1]), dtype=dtype)
+def _along_lanes(vectors: np.ndarray) -> np.ndarray:
+    lanes = aligned_zeros(len(vectors), padded(vectors.shape[1]))
     lanes[:, : vectors.shape[1]] = vectors
     return lanes.reshape(len(vectors), -1, WIDTH)
 
 
 @lru_cache(maxsize=1)
-def _data(path: str, version: tuple[int, ...]) -> np.ndarray:
-    return _along_lanes(read_examples(path).rows, np.float32)
+def _data(examples: Examples) -> np.ndarray:
+    (count, N), first = examples.shape, 0
+    rows = aligned_zeros(count, padded(N), dtype=np.float32)
+    for chunk in examples.chunks():
+        rows[first : first + len(chunk), :N] = chunk
+        first += len(chunk)
+    return rows.reshape(count, -1, WIDTH)
 
 
 class Training:
@@ -67,9 +72,9 @@ class Training:
         )
         if not run.spectrum:
             return inputs
-        if self.path:
-            values, self.basis = data_spectrum(self.path)
-            inputs = inputs._replace(kind=kernels.DATA, data=_data(self.path, version_of(self.path)))
+        if examples := run.spectrum.examples():
+            values, self.basis = data_spectrum(examples)
+            inputs = inputs._replace(kind=kernels.DATA, data=_data(examples))
         elif self.chain:
             scales = np.sqrt(run.spectrum.given_shells()[0]).repeat((self.framed + 1) * WIDTH)
             return inputs._replace(scales=scales.reshape(-1, WIDTH))

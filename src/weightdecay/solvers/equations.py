@@ -1,6 +1,7 @@
 """The equations of motion, for a user's own overlaps."""
 
 from collections.abc import Hashable
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,6 +37,10 @@ class Equations:
         self._places, weights = self._motion.free.places, len(self._motion.start) - self._motion.system.scalars.size
         self._means = np.isin((self._places - weights) // len(self._motion.system.fields.s), self._motion.own_scalars())
         self._signs = np.where((self._places >= weights) & (self._places < weights + scenario.K), -1.0, 1.0)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Ode]]:
+        """Pickle only the settings. The kernels' addresses would mean nothing in another process."""
+        return type(self), (self._run,)
 
     @property
     def start(self) -> np.ndarray:

@@ -1,81 +1,114 @@
-"""Activations: the named ones, and a user's own."""
+"""Activations: the named ones, and a user's own.
+
+A user's function is called only once, when its `Activation` is made. From then on those samples stand for it: they
+are hashed into a point's key, sent to other processes, and integrated. So nothing that later happens to the function,
+to its variables or to its file can change a result.
+"""
 
 import hashlib
-import runpy
 from collections.abc import Callable
-from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
-from pydantic import Field, PlainValidator, SerializeAsAny, field_serializer
+from pydantic import Field, PlainValidator, PrivateAttr, SerializeAsAny
 
-from .settings import Settings, SettingsError, suggestion
+from .settings import FilePath, Settings, SettingsError, is_reading_record, suggestion
+from .tabulation import SAMPLE_AT, reach_of
+from .user_file import function_in
 
 # Each is a file of the model, which the settings must not import.
 NAMES = tuple(sorted(path.stem for path in (Path(__file__).parents[1] / "model/activations").glob("[a-z]*.py")))
-_PROBES = np.linspace(-64, 64, 4097) + np.pi / 400
 
 
-@lru_cache(maxsize=16)
-def _definitions(file: str, source: bytes) -> dict[str, Any]:
-    try:
-        return runpy.run_path(file)
-    except (Exception, SystemExit) as error:
-        raise SettingsError(f"file: running {file} fails with {error!r}") from None
+def _sample(function: Callable[[float], float], name: str) -> np.ndarray:
+    values = np.empty(len(SAMPLE_AT))
+    with np.errstate(all="ignore"):
+        for n, x in enumerate(SAMPLE_AT.tolist()):
+            try:
+                values[n] = float(function(x))
+            except Exception as error:
+                raise SettingsError(f"function: {name}({x:.4g}) gives no number, but {error!r}") from None
+    for n in np.flatnonzero(~(np.abs(values) < 1e30))[:1]:
+        raise SettingsError(f"function: {name}({SAMPLE_AT[n]:.4g}) is {values[n]:g}, and should be finite")
+    return values
 
 
-def _function_in(file: str, name: str) -> Callable[[float], float]:
-    try:
-        definitions = _definitions(file, Path(file).read_bytes())
-    except OSError as error:
-        raise SettingsError(f"file: cannot read {Path(file).absolute()}: {error.strerror}") from None
-    functions = {key: value for key, value in definitions.items() if callable(value)}
-    if name not in functions:
-        raise SettingsError(f"function: {file} has no function '{name}'; {suggestion(name, functions)}")
-    return functions[name]
+def _sample_file(file: str, name: str) -> np.ndarray:
+    with function_in(file, name) as function:
+        return _sample(function, name)
+
+
+def _digest_of(samples: np.ndarray) -> str:
+    # In single precision, since the last bits of a function's values differ between the machines of a cluster.
+    return hashlib.sha256(samples.astype(np.float32).tobytes()).hexdigest()[:16]
 
 
 class Activation(Settings):
     """An activation of your own. It must be smooth, and finite from -65 to 65.
+
+    The function is sampled at once, so later changes to it, or to anything that it uses, have no effect.
 
     Parameters
     ----------
     function
         Any Python function from one float to one float, or its name in `file`.
     file
-        The Python file that defines it.
+        The Python file that defines it. It can import the modules beside it.
+    digest
+        A hash of the function's values, which a result records. If it is given, the function must still match it.
     """
 
-    function: Callable[[float], float] | str = Field(description="the function's name")
-    file: str | None = Field(default=None, description="the Python file that defines it")
+    function: str = Field(description="the function's name")
+    file: FilePath | None = Field(default=None, description="the Python file that defines it")
     digest: str = Field(default="", description="a hash of the function's values; it is filled in")
+    _samples: bytes = PrivateAttr(default=b"")  # empty for one that is known only by its digest
 
     def __init__(self, function: Callable[[float], float] | str | None = None, **settings: Any) -> None:
-        file = {"file": str(settings["file"])} if isinstance(settings.get("file"), Path) else {}
-        super().__init__(**({} if function is None else {"function": function}), **settings | file)
-        vars(self)["digest"] = hashlib.sha256(self.values_at(_PROBES).astype(np.float32).tobytes()).hexdigest()[:16]
-
-    @field_serializer("function")
-    def _name(self, function: Callable[[float], float] | str) -> str:
-        return function if isinstance(function, str) else getattr(function, "__name__", type(function).__name__)
-
-    def check(self) -> None:
-        if isinstance(self.function, str) == (self.file is None):
+        name = getattr(function, "__name__", type(function).__name__) if callable(function) else function
+        super().__init__(**({} if name is None else {"function": name}), **settings)
+        if callable(function) and not self.file:
+            self._keep(_sample(function, self.function))
+        elif not callable(function) and (self.digest or is_reading_record()):
+            pass  # it comes from a result, and its file is run only if a point has to be computed
+        elif not callable(function) and self.file:
+            self._keep(_sample_file(self.file, self.function))
+        else:
             raise SettingsError("takes a `file` with the name of a `function` in it, or in Python the function itself")
 
-    def values_at(self, points: np.ndarray) -> np.ndarray:
-        function = _function_in(str(self.file), self.function) if isinstance(self.function, str) else self.function
-        values, name = np.empty(len(points)), self._name(self.function)
-        with np.errstate(all="ignore"):
-            for n, x in enumerate(points.tolist()):
-                try:
-                    values[n] = float(function(x))
-                except Exception as error:
-                    raise SettingsError(f"function: {name}({x:.4g}) gives no number, but {error!r}") from None
-        for n in np.flatnonzero(~(np.abs(values) < 1e30))[:1]:
-            raise SettingsError(f"function: {name}({points[n]:.4g}) is {values[n]:g}, and should be finite")
-        return values
+    def _keep(self, samples: np.ndarray) -> None:
+        self._check_digest(samples)
+        self._samples, vars(self)["digest"] = samples.tobytes(), _digest_of(samples)
+
+    def _check_digest(self, samples: np.ndarray) -> None:
+        if self.digest and self.digest != _digest_of(samples):
+            raise SettingsError(
+                f"activation: the values of {self.function} are no longer those that its `digest` records;"
+                " leave that out to use the function as it is now"
+            )
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a copy with another function or file, which is sampled anew."""
+        return type(self)(**{"function": self.function, "file": self.file} | changes)
+
+    def samples(self) -> np.ndarray:
+        """Return the function's values at `tabulation.SAMPLE_AT`."""
+        if self._samples:
+            return np.frombuffer(self._samples)
+        if not self.file:
+            raise SettingsError(
+                f"activation: a result records only the name of the Python function {self.function};"
+                " give the function itself again, as wd.Activation(function)"
+            )
+        samples = _sample_file(self.file, self.function)
+        self._check_digest(samples)
+        return samples
+
+    def check_reach(self, variance: float) -> None:
+        """Refuse a function that cannot be averaged over fields of this variance. This never runs a file."""
+        if self._samples and variance > (reach := reach_of(self._samples)):
+            cause = "has a kink or a jump" if reach < 0.01 else f"is resolved only up to a variance of {reach:.2g}"
+            raise SettingsError(f"{cause}, so it cannot be averaged over fields of variance {variance:.3g}")
 
 
 def _as_activation(value: Any) -> str | Activation:

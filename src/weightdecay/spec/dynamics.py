@@ -91,6 +91,12 @@ class Dynamics(ScenarioRun):
         super().check()
         if self.start == "drawn" and self.drawn_at() is None:
             self.overlaps()
+        if self.averages_over_fields():
+            self.check_activations()
+
+    def averages_over_fields(self) -> bool:
+        """Return whether ε_g is an average over Gaussian fields. A simulation on data averages over its rows."""
+        return not (self.spectrum and self.spectrum.data)
 
 
 class Averaged(Dynamics):
@@ -102,21 +108,41 @@ class Averaged(Dynamics):
         description="tolerance of the integrator; the error of a step, relative to ε_g",
     )
 
+    def averages_over_fields(self) -> bool:
+        return True
+
     def check(self) -> None:
         super().check()
         if self.activation == "relu" and self.overlaps().Q.diagonal().min() <= 0:
             raise SettingsError("Q0: a relu student of length 0 has no gradient")
-        if self.optimizer != "sgd" and self.spectrum and (examples := self.spectrum.examples_if_there()):
-            sizes = np.sqrt(examples.mean_squares)
-            if sizes.std() > 0.1 * sizes.mean():
-                raise SettingsError(
-                    f"optimizer: the equations for {self.optimizer} need inputs of equal variance; standardise the data"
-                )
+        if self.spectrum and (examples := self.spectrum.examples_if_there()):
+            examples.check_centred()
+            if self.optimizer != "sgd":
+                examples.check_equal_variances(self.optimizer)
 
     def estimated_entries(self) -> int:
         """Of the state."""
         moving = self.K * (2 if self.momentum_rate else 1)
         return (moving + 1) * (moving + self.all_teachers + 7) * (self.spectrum.count() if self.spectrum else 1)
+
+    def working_bytes(self) -> float:
+        """Return the memory of one integration, from the sizes of its largest arrays."""
+        shells, P = self.spectrum.count() if self.spectrum else 1, self.K + self.all_teachers
+        vectors = P + self.K * bool(self.momentum_rate)
+        pairs = vectors * (vectors + 1) / 2
+        state = pairs * (shells + 7)  # the shells are padded to a multiple of eight
+        teachers_move = self.momentum_rate or self.teacher_drift
+        moving = pairs - (0 if teachers_move else self.all_teachers * (self.all_teachers + 1) / 2)
+        free = moving * shells
+        # The stages of a step take 27 states. In a sweep, the last point's are kept until the next has its own.
+        numbers = 64 * state + 28 * free + 2 * len(self.times()) * (P + 1) * (P + 8)
+        if shells > 1 and shells * moving**2 <= 2e7:  # implicit steps
+            numbers += 2 * moving * (moving * (shells + 7) + state)
+        if free <= 2000:  # the Jacobian and its complex eigenvectors, with which a run comes to rest
+            numbers += 12 * free**2
+        if self.spectrum and (examples := self.spectrum.examples_if_there()):
+            numbers += 6 * examples.shape[1] ** 2  # the eigenvectors of the data
+        return 8.0 * numbers
 
     def step_seconds(self) -> float:
         K, P = self.K, self.K + self.all_teachers

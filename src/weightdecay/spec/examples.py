@@ -1,10 +1,11 @@
-"""A user's inputs: a `.npy` file with one example in each row."""
+"""A user's inputs: a `.npy` file with one example in each row, perhaps centred and scaled as it is read."""
 
 import os
 from collections.abc import Iterator
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -12,29 +13,21 @@ from .settings import SettingsError
 
 MAX_INPUTS = 10_000
 MAX_NUMBERS = 500_000_000  # 4 GB in double precision
+_CHUNK = 2_000_000  # numbers that are read at a time
+_NEGLIGIBLE = 1e-8  # of the inputs' mean square: an input below this counts as always zero
+# The share of the inputs' mean square that their means may make up. For ReLU units, ε_g is off by twice its root.
+_CENTRED = 1e-4
+
+Standardize: TypeAlias = bool | Literal["overall"]
 
 
-class Examples(NamedTuple):
-    rows: np.ndarray  # on disk
-    mean_squares: np.ndarray  # of each input
-    estimated_top: float  # eigenvalue
-
-
-def chunks(rows: np.ndarray) -> Iterator[np.ndarray]:
-    count = max(2_000_000 // rows.shape[1], 1)
-    return (np.array(rows[first : first + count], float) for first in range(0, len(rows), count))
-
-
-def _estimated_top(rows: np.ndarray) -> float:
-    sample = np.array(rows[:: len(rows) // 500 + 1], float)
-    return float(np.linalg.eigvalsh(sample @ sample.T)[-1] / len(sample))
-
-
-@lru_cache(maxsize=4)
-def _checked(path: str, version: tuple[int, ...]) -> Examples:
+def _open_rows(path: str) -> np.ndarray:
+    """Return the array in a file, without reading it into memory."""
     try:
         rows = np.lib.format.open_memmap(path, "r")
-    except (ValueError, EOFError) as error:
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    except Exception as error:  # a damaged header fails in Python's tokenizer or parser, in many ways
         cause = "it holds pickled objects" if "objects" in str(error) else "it is not a whole .npy file"
         raise SettingsError(f"data: cannot read {path}: {cause}; write an array of numbers with numpy.save") from None
     if rows.ndim != 2 or rows.size == 0 or rows.dtype.kind not in "biuf":
@@ -44,23 +37,102 @@ def _checked(path: str, version: tuple[int, ...]) -> Examples:
         )
     if rows.shape[1] > MAX_INPUTS or rows.size > MAX_NUMBERS:
         raise SettingsError(f"data: {path} is past the limit of {MAX_INPUTS:,} inputs or {MAX_NUMBERS:,} numbers")
-    with np.errstate(over="ignore"):
-        mean_squares = sum(np.einsum("ij,ij->j", chunk, chunk) for chunk in chunks(rows)) / np.float64(len(rows))
+    return rows
+
+
+def _unreadable(path: str, error: OSError) -> SettingsError:
+    return SettingsError(f"data: cannot read {Path(path).absolute()}: {error.strerror}")
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """The examples in one version of a file, as (row - shift) × factor.
+
+    `read_examples` returns the same object until the file changes, so it can be the key of a cache.
+    """
+
+    path: str
+    shape: tuple[int, ...]  # examples, inputs
+    shift: np.ndarray | float = 0.0
+    factor: np.ndarray | float = 1.0
+
+    def _inputs(self, rows: np.ndarray) -> np.ndarray:
+        return (np.asarray(rows, float) - self.shift) * self.factor
+
+    def chunks(self) -> Iterator[np.ndarray]:
+        """Yield all the examples in order, a few at a time."""
+        rows, count = _open_rows(self.path), max(_CHUNK // self.shape[1], 1)
+        return (self._inputs(rows[first : first + count]) for first in range(0, len(rows), count))
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        """The mean of each input."""
+        return np.sum([chunk.sum(axis=0) for chunk in self.chunks()], axis=0) / self.shape[0]
+
+    @cached_property
+    def mean_squares(self) -> np.ndarray:
+        """The mean square of each input."""
+        return np.sum([np.einsum("ij,ij->j", chunk, chunk) for chunk in self.chunks()], axis=0) / self.shape[0]
+
+    @cached_property
+    def live_mean_squares(self) -> np.ndarray:
+        """The mean squares of the inputs that are not always zero. The others take no part in learning."""
+        return self.mean_squares[self.mean_squares > _NEGLIGIBLE * self.mean_squares.mean()]
+
+    @cached_property
+    def estimated_top(self) -> float:
+        """The largest eigenvalue of the second moments, from at most 500 examples."""
+        sample = self._inputs(_open_rows(self.path)[:: self.shape[0] // 500 + 1])
+        return float(np.linalg.eigvalsh(sample @ sample.T)[-1] / len(sample))
+
+    def check_centred(self) -> None:
+        """Refuse examples with a mean, which the equations would take for a direction of large variance."""
+        share = self.means @ self.means / self.mean_squares.sum()
+        by_chance = min(10 / self.shape[0], 0.5)  # n draws from a centred distribution have a share of about 1/n
+        if share > max(_CENTRED, by_chance):
+            raise SettingsError(
+                f"spectrum: the equations need centred inputs, but the means make up {100 * share:.3g}% of the mean"
+                f" square in {self.path}; add `standardize: true` to the spectrum, or `standardize: overall` for images"
+            )
+
+    def check_equal_variances(self, optimizer: str) -> None:
+        """Refuse examples for which Adam would scale the steps of a unit's weights unequally."""
+        sizes = np.sqrt(self.live_mean_squares)
+        if sizes.std() > 0.1 * sizes.mean():
+            raise SettingsError(
+                f"optimizer: the equations for {optimizer} need inputs of equal variance;"
+                " add `standardize: true` to the spectrum"
+            )
+
+
+def _standardized(raw: Examples, each_input: bool) -> Examples:
+    """Centre every input. Scale each to the variance 1, or else all by one factor to the mean variance 1."""
+    # Measured from the first example, a constant input is exactly 0, and a large offset costs no digits.
+    first = next(raw.chunks())[0]
+    centred = replace(raw, shift=first + replace(raw, shift=first).means)
+    variances = centred.mean_squares
+    if not variances.any():
+        raise SettingsError(f"data: all the examples in {raw.path} are the same, so they cannot be standardized")
+    scales = np.where(variances > 0, variances, 1.0) if each_input else variances.mean()
+    return replace(centred, factor=scales**-0.5)
+
+
+@lru_cache(maxsize=1024)  # each holds only a few numbers for each input
+def _checked(path: str, standardize: Standardize, version: tuple[int, ...]) -> Examples:
+    raw = Examples(path, _open_rows(path).shape)
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean_squares = raw.mean_squares
     for column in np.flatnonzero(~np.isfinite(mean_squares))[:1]:
         raise SettingsError(f"data: {path} has NaN or infinite values, first in column {column}")
-    if not np.any(mean_squares):
+    if not mean_squares.any():
         raise SettingsError(f"data: {path} holds only zeros")
-    return Examples(rows, np.asarray(mean_squares), _estimated_top(rows))
+    return _standardized(raw, each_input=standardize != "overall") if standardize else raw
 
 
-def version_of(path: str) -> tuple[int, ...]:
-    """Changes whenever the file does."""
-    about = os.stat(path)
-    return about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns
-
-
-def read_examples(path: str) -> Examples:
+def read_examples(path: str, standardize: Standardize = False) -> Examples:
+    """Return the checked examples in a file. It is read again only if it has changed."""
     try:
-        return _checked(path, version_of(path))
+        about = os.stat(path)
     except OSError as error:
-        raise SettingsError(f"data: cannot read {Path(path).absolute()}: {error.strerror}") from None
+        raise _unreadable(path, error) from None
+    return _checked(path, standardize, (about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns))

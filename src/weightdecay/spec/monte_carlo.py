@@ -104,7 +104,7 @@ class MonteCarlo(Dynamics):
             if self.inputs != "gaussian":
                 raise SettingsError("inputs: with data, the examples themselves are the inputs")
             examples = self.spectrum.examples_if_there()
-            if examples and (inputs := examples.rows.shape[1]) != self.N:
+            if examples and (inputs := examples.shape[1]) != self.N:
                 raise SettingsError(f"N: should be {inputs}, the number of inputs in the data, not {self.N}")
         elif self.spectrum and self.shell_sizes().min() <= spanned:
             enough = (spanned + 2) / self.spectrum.given_shells()[1].min()
@@ -154,7 +154,7 @@ class MonteCarlo(Dynamics):
         examples = self.spectrum.examples_if_there() if self.spectrum else None
         held = (
             self.stored_examples() / 2
-            + (len(examples.rows) if examples else 0)
+            + (examples.shape[0] if examples else 0)
             + 3 * size * bool(examples or self.is_mixed())
         )
         return 8.0 * (recorded + size * (self.block_size() * (self.estimated_vectors() + P) + 4 * P + held))

@@ -12,7 +12,7 @@ from .activation import AnyActivation
 from .numbers import Integer, Matrix, NonNegative, Number, Positive, Seed, Vector, as_matrix, within
 from .output_weights import DrawnWeights, OutputWeights, StartWeights
 from .schedule import NonNegativeRate, Probability, Rate, Schedule
-from .settings import Settings, SettingsError, suggestion
+from .settings import Settings, SettingsError, located, suggestion
 from .spectrum import AnySpectrum
 
 MAX_UNITS = 2_000
@@ -184,6 +184,7 @@ class Scenario(Settings):
         return getattr(self, rate) != 0 or rate in vars(self).get("controls", ())
 
     def mean_eigenvalue(self) -> float:
+        """Return the mean variance of an input, among those that are not always zero."""
         return self.spectrum.mean() if self.spectrum else 1.0
 
     def check(self) -> None:
@@ -211,6 +212,21 @@ class Scenario(Settings):
             raise SettingsError(f"switch_at: all the tasks' teachers are past the limit of {MAX_UNITS:,} units")
         if self.task_overlap < (lowest := -1 / (self.task_count - 1)):
             raise SettingsError(f"task_overlap: {self.task_count} tasks need a value from {lowest:.3g} to 1")
+
+    def check_activations(self) -> None:
+        """Refuse a function of the user's own that cannot be averaged over the fields at the start."""
+        student, teacher = self.activation, self.teacher_activation or self.activation
+        if isinstance(student, str) and isinstance(teacher, str):
+            return
+        scale = self.spectrum.least_field_variance() if self.spectrum else 1.0
+        Q, _, T = self.overlaps()
+        for activation, variance in (
+            (student, scale * Q.diagonal().max()),
+            (teacher, scale * T.diagonal().max() + self.hidden_sigma2),
+        ):
+            if not isinstance(activation, str):
+                with located("activation" if activation == student else "teacher_activation"):
+                    activation.check_reach(variance)
 
     def drawn_at(self) -> int | None:
         """The N of a `drawn` start, if it is known."""

@@ -6,10 +6,11 @@ import re
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Annotated, Any, Self, TypeAlias
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, ValidationError
 
 
 class SettingsError(ValueError):
@@ -23,6 +24,28 @@ def located(place: str) -> Iterator[None]:
         yield
     except SettingsError as error:
         raise SettingsError(f"{place}: {error}") from None
+
+
+_reading_record = ContextVar("reading_record", default=False)
+
+
+@contextmanager
+def reading_record() -> Iterator[None]:
+    """Within this block, settings describe a finished result, and are not a request to compute one.
+
+    They then run no code and open no file, and are not checked against each other. The files that a result names
+    may have changed or be someone else's, and a later release may refuse what an earlier one computed.
+    """
+    token = _reading_record.set(True)
+    try:
+        yield
+    finally:
+        _reading_record.reset(token)
+
+
+def is_reading_record() -> bool:
+    """Return whether the caller is within `reading_record`."""
+    return _reading_record.get()
 
 
 def suggestion(word: object, choices: Iterable[str]) -> str:
@@ -56,11 +79,14 @@ def explain(error: ValidationError, keys: Iterable[str] = ()) -> str:
     return ": ".join([*place, cause])
 
 
-def _as_text(path: Any) -> Any:
-    return os.path.expanduser(path) if isinstance(path, str | os.PathLike) else path
+def _as_path(path: Any) -> str:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in str(path):
+        raise ValueError(f"should be the path of a file, not {reprlib.repr(path)}")
+    return os.path.expanduser(path)
 
 
-FilePath: TypeAlias = Annotated[str, Field(min_length=1), BeforeValidator(_as_text)]
+FilePath: TypeAlias = Annotated[str, BeforeValidator(_as_path)]
+"""The path of a user's file, with `~` expanded."""
 
 
 class Settings(BaseModel):
@@ -71,7 +97,8 @@ class Settings(BaseModel):
             super().__init__(**settings)
         except ValidationError as error:
             raise SettingsError(explain(error, type(self).model_fields)) from None
-        self.check()
+        if not is_reading_record():
+            self.check()
 
     @classmethod
     def of(cls, settings: Mapping[Any, Any]) -> Self:

@@ -57,8 +57,8 @@ def _all_numbers(values: Sequence[Any]) -> bool:
 
 
 def labels(values: Sequence[Any]) -> np.ndarray:
-    """Numbers if all the values are, and otherwise text."""
-    return np.array(values) if _all_numbers(values) else np.array([label(value) for value in values], object)
+    """Return the coordinate for these values: numbers if they all are, and otherwise strings."""
+    return np.array(values if _all_numbers(values) else [label(value) for value in values])
 
 
 def written_values(written: Any) -> Sequence[Any]:

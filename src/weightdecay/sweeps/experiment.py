@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 from typing import Any, Self
 
 from ..spec.run import Run
-from ..spec.settings import SettingsError, located, suggestion
+from ..spec.settings import SettingsError, located, reading_record, suggestion
 from .axes import Axis, label, parse_setting, plain, points_axis, setting_axis, written_values
 from .kinds import KINDS
 from .references import PLACEHOLDERS, Reference
@@ -27,10 +27,19 @@ class Experiment:
     axes: list[Axis]
     keep: tuple[str, ...] | None
     target: str
+    is_record: bool = False  # it describes a finished result
+
+    @classmethod
+    def of_record(cls, entry: Any) -> Self:
+        """Return the experiment that a result records. Neither this nor its points run or open any file."""
+        with reading_record():
+            return replace(cls.parse(entry), is_record=True)
 
     @classmethod
     def parse(cls, entry: Any) -> Self:
         """Check each setting by itself. `Catalog` checks how they combine."""
+        if isinstance(entry, cls):
+            return entry
         if not isinstance(entry, Mapping):
             raise SettingsError("should be a mapping of settings, starting with `kind`")
         spec = KINDS[_choice("kind", entry.get("kind"), [*KINDS], entry)].spec
@@ -69,7 +78,8 @@ class Experiment:
         references = (
             {key: value for key, value in settings.items() if isinstance(value, Reference)} if self.sources else {}
         )
-        return self.spec(**settings | {key: PLACEHOLDERS[key] for key in references}), references
+        with reading_record() if self.is_record else nullcontext():
+            return self.spec(**settings | {key: PLACEHOLDERS[key] for key in references}), references
 
     def describe_point(self, index: int) -> str:
         return ", ".join(f"{key} = {label(value)}" for key, value in reversed(self.swept_at(index).items()))

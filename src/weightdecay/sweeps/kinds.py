@@ -1,8 +1,11 @@
 """The table of kinds: for each, its settings and the function that runs one point."""
 
+import os
+import sys
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
+from math import inf
 from typing import NamedTuple
 
 from ..provenance.fingerprint import fingerprint
@@ -12,7 +15,10 @@ from ..spec.monte_carlo import MonteCarlo
 from ..spec.nettalk import Nettalk
 from ..spec.perceptron import Nonlinear, Perceptron, PerceptronMonteCarlo
 from ..spec.run import Result, Run
+from ..spec.settings import SettingsError
 from ..spec.stationary import Branch, CriticalDecay, FixedPoint, SmallEta
+
+_ESTIMATE_MARGIN = 1.5  # an estimate of memory can be too high by this factor
 
 
 class Kind(NamedTuple):
@@ -40,10 +46,30 @@ KINDS = {
 }
 
 
+def _machine_bytes() -> float:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if sys.platform != "win32" else inf
+
+
+def _out_of_memory(run: Run) -> SettingsError:
+    return SettingsError(
+        f"one point needs about {run.working_bytes() / 1e9:.2g} GB of memory, which is more than there is here"
+    )
+
+
 @cache
 def solver_of(kind: str) -> Callable[..., Result]:
+    """Return the function that solves one point of a kind. It refuses a point that this machine cannot hold."""
     solve: Callable[..., Result] = getattr(import_module(f"..{KINDS[kind].module}", __package__), KINDS[kind].function)
-    return solve
+
+    def solve_within_memory(run: Run, *replicas: range) -> Result:
+        if run.working_bytes() > _ESTIMATE_MARGIN * _machine_bytes():
+            raise _out_of_memory(run)
+        try:
+            return solve(run, *replicas)
+        except MemoryError:
+            raise _out_of_memory(run) from None
+
+    return solve_within_memory
 
 
 def check_files(run: Run) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..spec.rates import RATES
 from ..spec.run import Result, Run, Status
+from ..spec.scenario import Scenario
 from ..spec.schedule import Schedule
 from ..spec.settings import SettingsError, suggestion
 
@@ -29,7 +30,10 @@ def is_reference(value: Any) -> bool:
     return isinstance(value, Mapping) and "from" in value
 
 
-def _as_python(value: Any) -> Any:
+def _parse_pick(axis: Any, value: Any) -> Any:
+    """Return a value under `at` in its usual form. An activation is sampled here, once, and not for every point."""
+    if axis in ("activation", "teacher_activation"):
+        return Scenario.validate_one(axis, value)
     return np.asarray(value).tolist() if hasattr(value, "__array__") else value
 
 
@@ -41,7 +45,7 @@ def parse_reference(key: str, value: Mapping[str, Any]) -> Reference:
     at = value.get("at", {})
     if not isinstance(at, Mapping):
         raise SettingsError(f"{key}: at: should give a value for each swept setting, such as {{sigma2: 0.1}}")
-    return Reference(str(value["from"]), tuple((str(axis), _as_python(pick)) for axis, pick in at.items()))
+    return Reference(str(value["from"]), tuple((str(axis), _parse_pick(axis, pick)) for axis, pick in at.items()))
 
 
 def inherits_weights(run: Run) -> bool:
