@@ -13,7 +13,9 @@ import pytest
 from matplotlib import pyplot
 
 import weightdecay as wd
-from weightdecay.model.networks import Networks
+from weightdecay.compiled.lanes import aligned_zeros
+from weightdecay.model import tabulated
+from weightdecay.model.networks import Networks, network_of
 from weightdecay.spec.dynamics import Ode
 from weightdecay.spec.monte_carlo import MonteCarlo
 from weightdecay.spec.stationary import FixedPoint
@@ -52,6 +54,25 @@ def test_a_function_is_taken_as_it_is_when_its_activation_is_made():
     for _ in ("computed", "stored"):
         result = run(ODE | {"sweep": {"activation": activations}}, store="store")
         np.testing.assert_allclose(result.eps_g.sel(alpha=5), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("size", [1e-200, 1e-20, 1e-8, 0.3, 2])
+def test_the_table_keeps_its_relative_accuracy_near_zero(size):
+    x = size * np.array([0, 1, -1, 0.37, -0.37, 0.9, -0.6, 0.01])
+    units = aligned_zeros(2, 1, len(x))
+    units[0, 0] = x
+    tabulated.respond(network_of(wd.Activation(math.expm1)).table, units, 0, 1)
+    np.testing.assert_allclose(units[:, 0], [np.expm1(x), np.exp(x)], rtol=1e-7)
+
+
+def test_a_network_that_decay_has_shrunk_is_simulated_as_with_the_named_function():
+    scenario = wd.Scenario(K=2, eta=0.5, eta_v=0.5, gamma=0.8, gamma_v=0.8)
+    own, named = (
+        wd.simulate(scenario.replace(activation=g), [120], N=50, replicas=2, method="weights").Q
+        for g in (math.tanh, "tanh")
+    )
+    assert named.max() < 1e-35
+    np.testing.assert_allclose(own, named, rtol=1e-3)
 
 
 def test_an_activation_is_pickled_with_its_samples():

@@ -1,7 +1,7 @@
 """A user's own activation, as a table of cubics. So any Python function will do, and nothing is compiled for it."""
 
 from ..compiled.jit import inline, kernel
-from ..compiled.lanes import Array, Lanes, add_to, as_bits, floor, gather, load, maximum, minimum, splat, store, where
+from ..compiled.lanes import Array, Lanes, add_to, as_bits, fabs, floor, gather, load, splat, store, where
 from ..spec.tabulation import HALF_WIDTH, PIECES, PIECES_PER_UNIT
 from .activations import APPROXIMATE, Traits
 from .fields import Fields
@@ -12,12 +12,12 @@ TRAITS = Traits(tolerance=APPROXIMATE / 5)
 @inline
 def _look_up(table: Array, x: Lanes) -> tuple[Lanes, Lanes]:
     """Return the function and its slope at x, from a table that `spec.tabulation.tables_of` has made."""
-    place = (minimum(maximum(x, -HALF_WIDTH), HALF_WIDTH - 1e-9) + HALF_WIDTH) * PIECES_PER_UNIT
+    place = where(fabs(x) > HALF_WIDTH - 1e-9, HALF_WIDTH - 1e-9, fabs(x)) * PIECES_PER_UNIT
     whole = where(place >= 0.0, floor(place), 0.0)  # NaN must not become an index
-    piece, t = as_bits(whole + 2.0**52) & (PIECES - 1), place - whole
-    c1, c2, c3 = gather(table, 1, piece), gather(table, 2, piece), gather(table, 3, piece)
-    value = gather(table, 0, piece) + t * (c1 + t * (c2 + t * c3))
-    return value, (c1 + t * (2.0 * c2 + 3.0 * t * c3)) * PIECES_PER_UNIT
+    piece = as_bits(where(x < 0.0, whole + PIECES // 2, whole) + 2.0**52) & (PIECES - 1)
+    t, c1, c2, c3 = place - whole, gather(table, 1, piece), gather(table, 2, piece), gather(table, 3, piece)
+    outward_slope = (c1 + t * (2.0 * c2 + 3.0 * t * c3)) * PIECES_PER_UNIT
+    return gather(table, 0, piece) + t * (c1 + t * (c2 + t * c3)), where(x < 0.0, -1.0, 1.0) * outward_slope
 
 
 @kernel

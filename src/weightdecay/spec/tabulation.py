@@ -13,7 +13,7 @@ BLUR = 1e-3  # the variance of the Gaussian blur that `model/hermite.py` takes o
 _STRIDE, _ARMS = 8, 4  # of the stencil that takes the blur out, in samples
 _MARGIN = _STRIDE * _ARMS
 # Each cubic passes through four samples, and shares its first and last with its neighbours.
-SAMPLE_AT = np.arange(-_MARGIN, 3 * PIECES + 1 + _MARGIN) / (3 * PIECES_PER_UNIT) - HALF_WIDTH
+SAMPLE_AT = np.arange(-3 * PIECES // 2 - _MARGIN, 3 * PIECES // 2 + _MARGIN + 1) / (3 * PIECES_PER_UNIT)
 
 # The quadrature keeps up to _KEPT_ORDERS Hermite coefficients, and may leave out this share of ⟨g'²⟩.
 _KEPT_ORDERS, _MEASURED_ORDERS, _TAIL = 256, 384, 1e-6
@@ -21,7 +21,13 @@ _VARIANCES, _MEANS = np.geomspace(2e-3, 64, 90), np.linspace(-1.5, 2, 8)  # of t
 
 
 def _cubics(samples: np.ndarray) -> np.ndarray:
-    values = np.lib.stride_tricks.sliding_window_view(samples, 4)[::3]
+    """Return the pieces from 0 upwards, and then those from 0 downwards.
+
+    Each is a cubic in the distance t from its end that is nearer to 0, so a tiny field keeps all its digits.
+    """
+    zero = len(samples) // 2
+    halves = np.stack([samples[zero:], samples[zero::-1]])
+    values = np.lib.stride_tricks.sliding_window_view(halves, 4, axis=1)[:, ::3].reshape(PIECES, 4)
     return np.ascontiguousarray(np.linalg.solve(np.vander(np.arange(4) / 3, increasing=True), values.T))
 
 
@@ -37,8 +43,9 @@ def tables_of(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _values_at(table: np.ndarray, x: np.ndarray) -> np.ndarray:
-    piece, within = np.divmod((np.clip(x, -HALF_WIDTH, HALF_WIDTH - 1e-9) + HALF_WIDTH) * PIECES_PER_UNIT, 1)
-    return np.polynomial.polynomial.polyval(within, table[:, piece.astype(int)], tensor=False)
+    whole, t = np.divmod(np.minimum(np.abs(x), HALF_WIDTH - 1e-9) * PIECES_PER_UNIT, 1)
+    piece = whole.astype(int) + PIECES // 2 * (x < 0)
+    return np.polynomial.polynomial.polyval(t, table[:, piece], tensor=False)
 
 
 @lru_cache(maxsize=256)
