@@ -5,7 +5,7 @@ import tracemalloc
 import pytest
 
 import weightdecay as wd
-from weightdecay.solvers.ode import integration as ode
+from weightdecay.solvers.ode import integrator as ode
 from weightdecay.spec.dynamics import Ode
 from weightdecay.sweeps import kinds
 
