@@ -146,9 +146,9 @@ def _grid(dimensions, polynomial, kinked):
     if polynomial:
         axis, reach = np.polynomial.hermite_e.hermegauss(5), np.inf
     else:
-        spacing = {2: 0.1, 3: 0.36}[dimensions]
+        spacing = {2: 0.12, 3: 0.4}[dimensions]
         z = spacing * np.arange(-int(7 / spacing), int(7 / spacing) + 1)
-        axis, reach = (z, np.exp(-(z**2) / 2)), 0.4 / spacing**2
+        axis, reach = (z, np.exp(-(z**2) / 2)), 0.45 / spacing**2
     axes = [axis] * dimensions
     if kinked:  # along the first axis, each side of the kink gets a rule of its own
         z, weight = np.polynomial.legendre.leggauss(60 if dimensions == 2 else 20)
@@ -156,7 +156,7 @@ def _grid(dimensions, polynomial, kinked):
         axes[0] = z, np.r_[weight, weight] * np.exp(-(z**2) / 2)
     nodes = np.reshape(np.meshgrid(*(z for z, _ in axes)), (dimensions, -1))
     weights = np.prod(np.meshgrid(*(weight for _, weight in axes)), axis=0).ravel()
-    kept = (nodes**2).sum(axis=0) < 49
+    kept = (nodes**2).sum(axis=0) < 42
     return nodes[:, kept], weights[kept] / weights[kept].sum(), reach
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from .numbers import Grid, Number, Positive, grid_values, within
+from .parts import Shape, Solver, check_parts, count_variables, parts_of
 from .run import STATUS, Dimensions, Output, Run
 from .scenario import Scenario
-from .schedule import peak
+from .schedule import Schedule, peak
 from .settings import SettingsError
 
 MAX_DYNAMIC_UNITS = 128
@@ -113,6 +114,10 @@ class Averaged(Dynamics):
 
     def check(self) -> None:
         super().check()
+        check_parts(self, Solver.EQUATIONS)
+        if "coupled_decay" in parts_of(self):
+            self._check_penalty_is_finite("eta", "gamma")
+            self._check_penalty_is_finite("eta_v", "gamma_v")
         if self.activation == "relu" and self.overlaps().Q.diagonal().min() <= 0:
             raise SettingsError("Q0: a relu student of length 0 has no gradient")
         if self.spectrum and (examples := self.spectrum.examples_if_there()):
@@ -120,18 +125,42 @@ class Averaged(Dynamics):
             if self.optimizer != "sgd":
                 examples.check_equal_variances(self.optimizer)
 
+    def _check_penalty_is_finite(self, eta_name: str, gamma_name: str) -> None:
+        """Refuse a learning rate that rises along a line from 0 after the L2 coefficient γ/η has been infinite.
+
+        Momentum and Adam average γ/η over time. Where η meets 0 along a line and γ does not, that average grows with N
+        without bound. This does no harm only if η then stays at 0.
+        """
+        eta, gamma = getattr(self, eta_name), getattr(self, gamma_name)
+        if not isinstance(eta, Schedule) or eta.shape != "lines" or eta_name in vars(self).get("controls", ()):
+            return
+        decay = gamma if isinstance(gamma, Schedule) else Schedule.steps([0], [gamma])
+        moving = [alpha for alpha, value in zip(eta.alpha, eta.values, strict=True) if value > 0]
+        for n, alpha in enumerate(eta.alpha):
+            if eta.values[n] > 0 or alpha >= min(max(moving, default=0), self.times()[-1]):
+                continue
+            falls_to_it, rises_from_it = n > 0 and eta.values[n - 1] > 0, eta.values[n + 1] > 0
+            decay_before = decay(np.nextafter(alpha, 0) if decay.shape == "steps" else alpha)
+            is_a_control = gamma_name in vars(self).get("controls", ())
+            if (falls_to_it and (decay_before or is_a_control)) or (rises_from_it and (decay(alpha) or is_a_control)):
+                raise SettingsError(
+                    f"{gamma_name}: as an L2 penalty it has no limit for large N, since {eta_name} is 0 at α = {alpha:g}"
+                    f" and {gamma_name} is not; PyTorch's weight_decay is a schedule of {gamma_name} in proportion to"
+                    f" {eta_name}, so write that, or keep {eta_name} above 0"
+                )
+
     def estimated_entries(self) -> int:
         """Of the state."""
-        moving = self.K * (2 if self.momentum_rate else 1)
+        moving = self.K * (1 + count_variables(self, Shape.VECTOR))
         return (moving + 1) * (moving + self.all_teachers + 7) * (self.spectrum.count() if self.spectrum else 1)
 
     def working_bytes(self) -> float:
         """Return the memory of one integration, from the sizes of its largest arrays."""
         shells, P = self.spectrum.count() if self.spectrum else 1, self.K + self.all_teachers
-        vectors = P + self.K * bool(self.momentum_rate)
+        vectors = P + self.K * count_variables(self, Shape.VECTOR)
         pairs = vectors * (vectors + 1) / 2
         state = pairs * (shells + 7)  # the shells are padded to a multiple of eight
-        teachers_move = self.momentum_rate or self.teacher_drift
+        teachers_move = vectors > P or any(part.moves_teachers for part in parts_of(self).values())
         moving = pairs - (0 if teachers_move else self.all_teachers * (self.all_teachers + 1) / 2)
         free = moving * shells
         # The stages of a step take 27 states. In a sweep, the last point's are kept until the next has its own.

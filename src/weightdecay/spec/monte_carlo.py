@@ -8,6 +8,7 @@ from pydantic import Field
 
 from .dynamics import Dynamics, trajectory_outputs
 from .numbers import Grid, Integer, Seed, grid_values, within
+from .parts import Shape, Solver, check_parts, count_variables
 from .run import Dimensions, Output
 from .settings import SettingsError
 
@@ -52,9 +53,8 @@ class MonteCarlo(Dynamics):
 
     def estimated_vectors(self) -> int:
         """That a replica keeps: teachers, students, and what the optimiser and a batch need for each."""
-        return self.all_teachers + self.K * (
-            1 + bool(self.momentum_rate) + (self.batch > 1) + (self.optimizer != "sgd")
-        )
+        of_parts = count_variables(self, Shape.VECTOR, Shape.EACH_WEIGHT)
+        return self.all_teachers + self.K * (1 + of_parts + (self.batch > 1))
 
     def estimated_coordinates(self) -> int:
         """The length of each."""
@@ -62,12 +62,11 @@ class MonteCarlo(Dynamics):
         return self.N if self.method == "weights" else shells * (self.estimated_vectors() + 1)
 
     def needs_weights(self) -> str | None:
-        """A setting for which the overlap chain is not exact, if there is one."""
+        """Return a setting of the inputs for which the overlap chain is not exact, if there is one."""
         literal = {
             "inputs": self.inputs != "gaussian",
             "train_size": self.train_size,
             "spectrum": self.spectrum and self.spectrum.data,
-            "optimizer": self.optimizer != "sgd",
         }
         return next((key for key, given in literal.items() if given), None)
 
@@ -83,8 +82,8 @@ class MonteCarlo(Dynamics):
 
     def check(self) -> None:
         if self.method == "overlaps" and (key := self.needs_weights()):
-            need = "a rule that no rotation changes" if key == "optimizer" else "fresh Gaussian inputs"
-            raise SettingsError(f"{key}: the overlap chain needs {need}; set method to 'weights'")
+            raise SettingsError(f"{key}: the overlap chain needs fresh Gaussian inputs; set method to 'weights'")
+        check_parts(self, Solver.OVERLAP_CHAIN if self.method == "overlaps" else Solver.LITERAL_SGD)
         self._check_room()
         super().check()
         for key, rate in (("momentum_rate", self.momentum_rate or 0), ("adam_rate", self.adam_rate)):

@@ -16,6 +16,8 @@ from .settings import Settings, SettingsError, located, suggestion
 from .spectrum import AnySpectrum
 
 MAX_UNITS = 2_000
+# These settings only choose the hidden weights from which a run starts.
+START_SETTINGS = frozenset({"start", "start_seed", "start_scale", "start_N", "start_norm", "Q0", "R0"})
 
 Units: TypeAlias = Annotated[Integer, within(1, MAX_UNITS)]
 Rows: TypeAlias = tuple[tuple[float, ...], ...]
