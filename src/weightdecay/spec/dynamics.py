@@ -144,9 +144,9 @@ class Averaged(Dynamics):
             is_a_control = gamma_name in vars(self).get("controls", ())
             if (falls_to_it and (decay_before or is_a_control)) or (rises_from_it and (decay(alpha) or is_a_control)):
                 raise SettingsError(
-                    f"{gamma_name}: as an L2 penalty it has no limit for large N, since {eta_name} is 0 at α = {alpha:g}"
-                    f" and {gamma_name} is not; PyTorch's weight_decay is a schedule of {gamma_name} in proportion to"
-                    f" {eta_name}, so write that, or keep {eta_name} above 0"
+                    f"{gamma_name}: as an L2 penalty it has no limit for large N, since {eta_name} is 0 at"
+                    f" α = {alpha:g} and {gamma_name} is not; make {gamma_name} a schedule in proportion to {eta_name},"
+                    f" as PyTorch's weight_decay is, or keep {eta_name} above 0"
                 )
 
     def estimated_entries(self) -> int:
