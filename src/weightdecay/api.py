@@ -1,4 +1,4 @@
-"""The functions that users call. Each returns the Dataset that the workflow would write."""
+"""The functions that users call. Each builds the settings of one kind of experiment, and runs its solver."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -22,6 +22,7 @@ from .sweeps.kinds import solver_of
 
 
 def _solve(point: Run) -> xr.Dataset:
+    """Solve one point in this process, and return the Dataset that the workflow would write for it."""
     point.check_size()
     point.checked_seconds()
     solve = solver_of(point.kind)
@@ -31,7 +32,7 @@ def _solve(point: Run) -> xr.Dataset:
 
 @runs(Ode)
 def integrate(scenario: Scenario, alpha: ArrayLike | Mapping[str, Any], **settings: Any) -> xr.Dataset:
-    """Follow Saad and Rattray's Eq. (3), and record the overlaps at the increasing times `alpha`.
+    """Integrate Saad and Rattray's Eq. (3), and return the overlaps and the error at the increasing times `alpha`.
 
     A run that diverges says so in `status`, and is NaN from there on.
     """
@@ -48,7 +49,7 @@ def simulate(
     method: str = "overlaps",
     **settings: Any,
 ) -> xr.Dataset:
-    """Train networks with N inputs, in independent runs on all cores.
+    """Train networks with N inputs in independent runs, on all cores, and return each run's overlaps and error.
 
     `method="overlaps"` is exact for fresh Gaussian inputs, at a cost per update that does not
     depend on N. `method="weights"` is literal SGD, which also takes `inputs="binary"` and a fixed
@@ -83,10 +84,11 @@ def optimize(
 
 @runs(FixedPoint)
 def fixed_point(scenario: Scenario, phase: str = "symmetric") -> xr.Dataset:
-    """A fixed point of any scenario with constant rates, and its stability against every perturbation.
+    """Find a fixed point of a scenario with constant rates, and its stability against every perturbation.
 
-    `phase` is "symmetric" (the plateau), "specialized" (reached from the teacher), or "nearest" (to the
-    scenario's own start, stable or not). A point that does not exist says so in `status`, and is NaN.
+    `phase` chooses the point. "symmetric" is the plateau, "specialized" is the point that is reached from the
+    teacher, and "nearest" is the one closest to the scenario's own start, whether it is stable or not. If the point
+    does not exist, `status` says so and the values are NaN.
     """
     return _solve(FixedPoint(**scenario.given(), phase=phase))
 
@@ -110,7 +112,7 @@ def branch(scenario: Scenario, along: str, stop: float, phase: str = "symmetric"
 
 @runs(SmallEta)
 def small_eta(K: int, eta: float = 1.0, gamma: float = 0.0) -> xr.Dataset:
-    """Saad and Rattray's formulas for small η, as printed and as they follow from Eq. (3)."""
+    """Evaluate Saad and Rattray's formulas for small η, both as printed and as they follow from Eq. (3)."""
     return _solve(SmallEta(K=K, eta=eta, gamma=gamma))
 
 
@@ -123,7 +125,7 @@ def run(
     threads: int | None = None,
     progress: bool = True,
 ) -> xr.Dataset:
-    """Run an experiment, sweep included.
+    """Run an experiment with all the points of its sweep, and return them as one Dataset.
 
     Parameters
     ----------

@@ -1,1 +1,1 @@
-"""The names, attributes and coordinates that turn a solver's arrays into a Dataset."""
+"""Turning a solver's arrays into an xarray Dataset, with names, coordinates and attributes."""

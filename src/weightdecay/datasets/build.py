@@ -1,4 +1,4 @@
-"""Results as xarray Datasets."""
+"""Building xarray Datasets in memory."""
 
 from functools import lru_cache
 
@@ -11,8 +11,10 @@ from .metadata import Header, global_attributes, inner_coordinates, variable
 
 
 def to_xarray(header: Header, values: Result) -> xr.Dataset:
-    no_fill: dict[str, str | None] = {"_FillValue": None}  # CF forbids one on a coordinate, and xarray would write it
-    coordinates = {name: (*coordinate, no_fill) for name, coordinate in header.coordinates.items()}
+    """Return the Dataset that a header describes, with these values for its variables."""
+    # The CF conventions forbid a fill value on a coordinate, but xarray writes one unless it is told not to.
+    encoding: dict[str, str | None] = {"_FillValue": None}
+    coordinates = {name: (*coordinate, encoding) for name, coordinate in header.coordinates.items()}
     variables = {name: (about.dims, values[name], about.attrs) for name, about in header.variables.items()}
     labels = [name for name, about in header.variables.items() if about.is_coordinate]
     return xr.Dataset(variables, coordinates, header.attrs).set_coords(labels)
@@ -20,21 +22,31 @@ def to_xarray(header: Header, values: Result) -> xr.Dataset:
 
 @lru_cache(maxsize=16)
 def _template(
-    run: type[Run], outputs: tuple[tuple[str, Output], ...], dimensions: tuple[tuple[str, int | tuple[float, ...]], ...]
+    kind: type[Run],
+    outputs: tuple[tuple[str, Output], ...],
+    dimensions: tuple[tuple[str, int | tuple[float, ...]], ...],
 ) -> xr.Dataset:
-    """A Dataset without values. Building one takes a third as long as a short integration."""
+    """Return a Dataset of the right shape that is filled with NaN.
+
+    It is cached and copied, because building a Dataset takes a third as long as a short integration.
+    """
     variables = {name: variable(name, output._replace(is_coordinate=False)) for name, output in outputs}
-    header = Header(inner_coordinates(run, dict(dimensions)), variables, {})
+    header = Header(inner_coordinates(kind, dict(dimensions)), variables, {})
     return to_xarray(header, {name: np.broadcast_to(np.nan, header.shape(name)) for name in variables})
 
 
 def dataset_of(run: Run, result: Result) -> xr.Dataset:
-    """The Dataset of a single point."""
+    """Return the Dataset of a single point, from its settings and the arrays that its solver returned."""
     outputs = run.outputs()
-    values = {name: np.require(result[name], float, ["C", "W"]) for name in outputs if name != "status"}
-    values["status"] = np.array(np.asarray(result["status"]).max(), np.int8)  # of the replicas, if each has one
-    dataset = _template(type(run), tuple(outputs.items()), tuple(run.dimensions().items())).copy(data=values)
-    dataset.attrs = global_attributes(type(run), {"kind": run.kind, **run.model_dump(mode="json")})
-    dataset.attrs |= library_versions()
+    values = {
+        name: np.require(result[name], float, ["C_CONTIGUOUS", "WRITEABLE"]) for name in outputs if name != "status"
+    }
+    # If each replica has a status of its own, the point has the highest of them.
+    values["status"] = np.array(np.asarray(result["status"]).max(), np.int8)
+
+    template = _template(type(run), tuple(outputs.items()), tuple(run.dimensions().items()))
+    dataset = template.copy(data=values)
+    settings = {"kind": run.kind, **run.model_dump(mode="json")}
+    dataset.attrs = global_attributes(type(run), settings) | library_versions()
     labels = [name for name, output in outputs.items() if output.is_coordinate]
     return dataset.set_coords(labels) if labels else dataset

@@ -1,1 +1,1 @@
-"""What a result came from: the code that can run, a hash of it, and the libraries beneath it."""
+"""Records of what a result came from: a hash of the code that computed it, and the versions of the libraries."""

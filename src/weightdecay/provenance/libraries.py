@@ -1,4 +1,4 @@
-"""The versions of the libraries that compute. They are recorded, and are no part of a key."""
+"""The versions of the numerical libraries. A result records them, but a new version computes nothing again."""
 
 from functools import cache
 from importlib.metadata import version
@@ -6,4 +6,5 @@ from importlib.metadata import version
 
 @cache
 def library_versions() -> dict[str, str]:
+    """Return the installed versions, under the names of the attributes that record them."""
     return {f"{library}_version": version(library) for library in ("numpy", "scipy", "numba")}

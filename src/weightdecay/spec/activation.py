@@ -1,6 +1,6 @@
-"""Activations: the named ones, and a user's own.
+"""The setting for an activation, which is either the name of a built-in one or a user's own function.
 
-A user's function is called only once, when its `Activation` is made. From then on those samples stand for it: they
+A user's function is sampled only once, when its `Activation` is made. From then on those samples stand for it: they
 are hashed into a point's key, sent to other processes, and integrated. So nothing that later happens to the function,
 to its variables or to its file can change a result.
 """
@@ -17,11 +17,12 @@ from .settings import FilePath, Settings, SettingsError, is_reading_record, sugg
 from .tabulation import SAMPLE_AT, reach_of
 from .user_file import function_in
 
-# Each is a file of the model, which the settings must not import.
+# Each named activation is a file of the model. The files are listed and not imported, since that would load numba.
 NAMES = tuple(sorted(path.stem for path in (Path(__file__).parents[1] / "model/activations").glob("[a-z]*.py")))
 
 
 def _sample(function: Callable[[float], float], name: str) -> np.ndarray:
+    """Return a function's values at `SAMPLE_AT`, and refuse it unless they are all finite numbers."""
     values = np.empty(len(SAMPLE_AT))
     with np.errstate(all="ignore"):
         for n, x in enumerate(SAMPLE_AT.tolist()):
@@ -29,18 +30,21 @@ def _sample(function: Callable[[float], float], name: str) -> np.ndarray:
                 values[n] = float(function(x))
             except Exception as error:
                 raise SettingsError(f"function: {name}({x:.4g}) gives no number, but {error!r}") from None
-    for n in np.flatnonzero(~(np.abs(values) < 1e30))[:1]:
+    is_finite = np.abs(values) < 1e30  # Larger values would come close to overflowing in single precision.
+    if not is_finite.all():
+        n = int(np.argmin(is_finite))
         raise SettingsError(f"function: {name}({SAMPLE_AT[n]:.4g}) is {values[n]:g}, and should be finite")
     return values
 
 
 def _sample_file(file: str, name: str) -> np.ndarray:
+    """Run a user's file, and return the samples of its function `name`."""
     with function_in(file, name) as function:
         return _sample(function, name)
 
 
 def _digest_of(samples: np.ndarray) -> str:
-    # In single precision, since the last bits of a function's values differ between the machines of a cluster.
+    """Return a hash of the samples in single precision. Their last bits differ between a cluster's machines."""
     return hashlib.sha256(samples.astype(np.float32).tobytes()).hexdigest()[:16]
 
 
@@ -62,7 +66,7 @@ class Activation(Settings):
     function: str = Field(description="the function's name")
     file: FilePath | None = Field(default=None, description="the Python file that defines it")
     digest: str = Field(default="", description="a hash of the function's values; it is filled in")
-    _samples: bytes = PrivateAttr(default=b"")  # empty for one that is known only by its digest
+    _samples: bytes = PrivateAttr(default=b"")  # This is empty if only the function's digest is known.
 
     def __init__(self, function: Callable[[float], float] | str | None = None, **settings: Any) -> None:
         name = getattr(function, "__name__", type(function).__name__) if callable(function) else function
@@ -70,17 +74,20 @@ class Activation(Settings):
         if callable(function) and not self.file:
             self._keep(_sample(function, self.function))
         elif not callable(function) and (self.digest or is_reading_record()):
-            pass  # it comes from a result, and its file is run only if a point has to be computed
+            pass  # It comes from a result, and its file is run only if a point has to be computed.
         elif not callable(function) and self.file:
             self._keep(_sample_file(self.file, self.function))
         else:
             raise SettingsError("takes a `file` with the name of a `function` in it, or in Python the function itself")
 
     def _keep(self, samples: np.ndarray) -> None:
+        """Store the samples and their digest."""
         self._check_digest(samples)
-        self._samples, vars(self)["digest"] = samples.tobytes(), _digest_of(samples)
+        self._samples = samples.tobytes()
+        vars(self)["digest"] = _digest_of(samples)  # Settings are frozen, so a plain assignment would be refused.
 
     def _check_digest(self, samples: np.ndarray) -> None:
+        """Refuse samples that do not match the digest, if one was given."""
         if self.digest and self.digest != _digest_of(samples):
             raise SettingsError(
                 f"activation: the values of {self.function} are no longer those that its `digest` records;"
@@ -112,6 +119,7 @@ class Activation(Settings):
 
 
 def _as_activation(value: Any) -> str | Activation:
+    """Validate an activation. It can be a name, a Python function, or an `Activation` or its settings."""
     if isinstance(value, dict):
         return Activation.of(value)
     if isinstance(value, Activation) or (isinstance(value, str) and value in NAMES):

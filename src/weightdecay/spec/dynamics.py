@@ -1,4 +1,12 @@
-"""What all runs that follow a scenario in time share, and the plainest of them: the ODE."""
+"""The settings of the runs that follow a scenario in time, and of the simplest of them, the kind `ode`.
+
+The classes build on one another:
+
+    ScenarioRun         any run of a scenario, the fixed points in `stationary.py` included
+      Dynamics          a run in time, such as a simulation in `monte_carlo.py`
+        Averaged        a run in time for N → ∞, such as a search for a schedule in `control.py`
+          Ode           one integration of the equations
+"""
 
 from collections.abc import Mapping
 from functools import cache
@@ -28,10 +36,12 @@ UNIT_DIMENSIONS = {
 
 
 def unit_dimensions(K: int, M: int) -> Dimensions:
+    """Return the dimensions that index the hidden units in Q, R and T."""
     return {"student": K, "student2": K, "teacher": M, "teacher2": M}
 
 
 def overlap_outputs(*dims: str) -> dict[str, Output]:
+    """Return the outputs ε_g, Q, R and T. All but T have the dimensions `dims` in front of their own."""
     return {
         "eps_g": Output(dims, "generalization error"),
         "Q": Output((*dims, "student", "student2"), "student-student overlap"),
@@ -42,17 +52,18 @@ def overlap_outputs(*dims: str) -> dict[str, Output]:
 
 @cache
 def trajectory_outputs(*runs: str, tasks: bool = False) -> dict[str, Output]:
-    each_task = {"eps_task": Output((*runs, "alpha", "task"), "generalization error on each task")}
-    return {
-        **overlap_outputs(*runs, "alpha"),
-        "v": Output((*runs, "alpha", "student"), "output weight of the student"),
-        "escape_alpha": Output(runs, "first alpha at which the students have specialized by escape_gap"),
-        **(each_task if tasks else {}),
-        **STATUS,
-    }
+    """Return the outputs of a run in time. `runs` names any dimensions before α, such as "replica"."""
+    outputs = overlap_outputs(*runs, "alpha")
+    outputs["v"] = Output((*runs, "alpha", "student"), "output weight of the student")
+    outputs["escape_alpha"] = Output(runs, "first alpha at which the students have specialized by escape_gap")
+    if tasks:
+        outputs["eps_task"] = Output((*runs, "alpha", "task"), "generalization error on each task")
+    return outputs | STATUS
 
 
 class ScenarioRun(Scenario, Run):
+    """A run whose settings include those of a scenario."""
+
     references = SAAD_RATTRAY
 
     def files(self) -> tuple[str, ...]:
@@ -63,6 +74,8 @@ class ScenarioRun(Scenario, Run):
 
 
 class Dynamics(ScenarioRun):
+    """A run that follows a scenario in time, and records it at given values of α."""
+
     dimension_names = {  # noqa: RUF012
         "alpha": "training time: updates divided by N",
         "replica": "independent run",
@@ -79,6 +92,7 @@ class Dynamics(ScenarioRun):
     )
 
     def times(self) -> tuple[float, ...]:
+        """Return the times α at which the run is recorded, in increasing order."""
         raise NotImplementedError
 
     def dimensions(self) -> Dimensions:
@@ -91,7 +105,7 @@ class Dynamics(ScenarioRun):
                 raise SettingsError(f"{key}: {units} is past the limit of {MAX_DYNAMIC_UNITS} for kind {self.kind}")
         super().check()
         if self.start == "drawn" and self.drawn_at() is None:
-            self.overlaps()
+            self.overlaps()  # This refuses a drawn start that lacks its N.
         if self.averages_over_fields():
             self.check_activations()
 
@@ -101,7 +115,7 @@ class Dynamics(ScenarioRun):
 
 
 class Averaged(Dynamics):
-    """A run in the limit N → ∞."""
+    """A run in the limit N → ∞, where the overlaps follow equations that are averaged over the examples."""
 
     rtol: Annotated[Number, within(1e-13, 1e-2)] = Field(
         default=3e-8,
@@ -126,23 +140,28 @@ class Averaged(Dynamics):
                 examples.check_equal_variances(self.optimizer)
 
     def _check_penalty_is_finite(self, eta_name: str, gamma_name: str) -> None:
-        """Refuse a learning rate that rises along a line from 0 after the L2 coefficient γ/η has been infinite.
+        """Refuse a learning rate that meets 0 along a line while the decay does not, unless learning ends there.
 
-        Momentum and Adam average γ/η over time. Where η meets 0 along a line and γ does not, that average grows with N
-        without bound. This does no harm only if η then stays at 0.
+        With momentum or Adam, the decay acts as an L2 penalty with the coefficient γ/η, which is averaged over time.
+        Where η meets 0 along a line and γ does not, that average grows with N without bound. This does no harm only if
+        η then stays at 0.
         """
         eta, gamma = getattr(self, eta_name), getattr(self, gamma_name)
-        if not isinstance(eta, Schedule) or eta.shape != "lines" or eta_name in vars(self).get("controls", ()):
+        if not isinstance(eta, Schedule) or eta.shape != "lines" or self.is_control(eta_name):
             return
         decay = gamma if isinstance(gamma, Schedule) else Schedule.steps([0], [gamma])
-        moving = [alpha for alpha, value in zip(eta.alpha, eta.values, strict=True) if value > 0]
+        last_positive = max((alpha for alpha, value in zip(eta.alpha, eta.values, strict=True) if value > 0), default=0)
+        end_of_learning = min(last_positive, self.times()[-1])
+
         for n, alpha in enumerate(eta.alpha):
-            if eta.values[n] > 0 or alpha >= min(max(moving, default=0), self.times()[-1]):
+            if eta.values[n] > 0 or alpha >= end_of_learning:
                 continue
-            falls_to_it, rises_from_it = n > 0 and eta.values[n - 1] > 0, eta.values[n + 1] > 0
-            decay_before = decay(np.nextafter(alpha, 0) if decay.shape == "steps" else alpha)
-            is_a_control = gamma_name in vars(self).get("controls", ())
-            if (falls_to_it and (decay_before or is_a_control)) or (rises_from_it and (decay(alpha) or is_a_control)):
+            falls_to_zero = n > 0 and eta.values[n - 1] > 0
+            rises_from_zero = eta.values[n + 1] > 0
+            just_before = np.nextafter(alpha, 0) if decay.shape == "steps" else alpha
+            decays_before = decay(just_before) != 0 or self.is_control(gamma_name)
+            decays_after = decay(alpha) != 0 or self.is_control(gamma_name)
+            if (falls_to_zero and decays_before) or (rises_from_zero and decays_after):
                 raise SettingsError(
                     f"{gamma_name}: as an L2 penalty it has no limit for large N, since {eta_name} is 0 at"
                     f" α = {alpha:g} and {gamma_name} is not; make {gamma_name} a schedule in proportion to {eta_name},"
@@ -191,6 +210,8 @@ class Averaged(Dynamics):
 
 
 class Ode(Averaged):
+    """One integration of the equations for the overlaps."""
+
     kind = "ode"
     title = "On-line learning with weight decay: the overlaps in the limit of many inputs"
 

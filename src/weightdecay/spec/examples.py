@@ -1,4 +1,4 @@
-"""A user's inputs: a `.npy` file with one example in each row, perhaps centred and scaled as it is read."""
+"""A user's own inputs, which are the rows of a `.npy` file. They can be centred and scaled as they are read."""
 
 import os
 from collections.abc import Iterator
@@ -12,10 +12,11 @@ import numpy as np
 from .settings import SettingsError
 
 MAX_INPUTS = 10_000
-MAX_NUMBERS = 500_000_000  # 4 GB in double precision
-_CHUNK = 2_000_000  # numbers that are read at a time
-_NEGLIGIBLE = 1e-8  # of the inputs' mean square: an input below this counts as always zero
-# The share of the inputs' mean square that their means may make up. For ReLU units, ε_g is off by twice its root.
+MAX_NUMBERS = 500_000_000  # This many take 4 GB in double precision.
+_CHUNK = 2_000_000  # This many numbers are read at a time.
+_NEGLIGIBLE = 1e-8  # An input counts as always zero if its mean square is below this share of the average one.
+# The means of the inputs may make up this share of their mean square. For ReLU units, the relative error that this
+# causes in ε_g is twice the square root of the share.
 _CENTRED = 1e-4
 
 Standardize: TypeAlias = bool | Literal["overall"]
@@ -27,7 +28,7 @@ def _open_rows(path: str) -> np.ndarray:
         rows = np.lib.format.open_memmap(path, "r")
     except OSError as error:
         raise _unreadable(path, error) from None
-    except Exception as error:  # a damaged header fails in Python's tokenizer or parser, in many ways
+    except Exception as error:  # A damaged header can fail in many ways, within Python's tokenizer or parser.
         cause = "it holds pickled objects" if "objects" in str(error) else "it is not a whole .npy file"
         raise SettingsError(f"data: cannot read {path}: {cause}; write an array of numbers with numpy.save") from None
     if rows.ndim != 2 or rows.size == 0 or rows.dtype.kind not in "biuf":
@@ -41,28 +42,31 @@ def _open_rows(path: str) -> np.ndarray:
 
 
 def _unreadable(path: str, error: OSError) -> SettingsError:
+    """Return the error for a file that the operating system cannot open."""
     return SettingsError(f"data: cannot read {Path(path).absolute()}: {error.strerror}")
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """The examples in one version of a file, as (row - shift) × factor.
+    """The examples in a file. Each is (row - shift) × factor, where the row is as the file has it.
 
-    `read_examples` returns the same object until the file changes, so it can be the key of a cache.
+    `read_examples` returns the same object until the file changes, so the object can be the key of a cache.
     """
 
     path: str
-    shape: tuple[int, ...]  # examples, inputs
+    shape: tuple[int, ...]  # This is the number of examples and the number of inputs.
     shift: np.ndarray | float = 0.0
     factor: np.ndarray | float = 1.0
 
-    def _inputs(self, rows: np.ndarray) -> np.ndarray:
+    def _shifted_and_scaled(self, rows: np.ndarray) -> np.ndarray:
+        """Return the examples that these rows of the file stand for."""
         return (np.asarray(rows, float) - self.shift) * self.factor
 
     def chunks(self) -> Iterator[np.ndarray]:
         """Yield all the examples in order, a few at a time."""
-        rows, count = _open_rows(self.path), max(_CHUNK // self.shape[1], 1)
-        return (self._inputs(rows[first : first + count]) for first in range(0, len(rows), count))
+        rows = _open_rows(self.path)
+        count = max(_CHUNK // self.shape[1], 1)
+        return (self._shifted_and_scaled(rows[first : first + count]) for first in range(0, len(rows), count))
 
     @cached_property
     def means(self) -> np.ndarray:
@@ -82,13 +86,13 @@ class Examples:
     @cached_property
     def estimated_top(self) -> float:
         """The largest eigenvalue of the second moments, from at most 500 examples."""
-        sample = self._inputs(_open_rows(self.path)[:: self.shape[0] // 500 + 1])
+        sample = self._shifted_and_scaled(_open_rows(self.path)[:: self.shape[0] // 500 + 1])
         return float(np.linalg.eigvalsh(sample @ sample.T)[-1] / len(sample))
 
     def check_centred(self) -> None:
         """Refuse examples with a mean, which the equations would take for a direction of large variance."""
         share = self.means @ self.means / self.mean_squares.sum()
-        by_chance = min(10 / self.shape[0], 0.5)  # n draws from a centred distribution have a share of about 1/n
+        by_chance = min(10 / self.shape[0], 0.5)  # For n draws from a centred distribution, the share is about 1/n.
         if share > max(_CENTRED, by_chance):
             raise SettingsError(
                 f"spectrum: the equations need centred inputs, but the means make up {100 * share:.3g}% of the mean"
@@ -106,10 +110,14 @@ class Examples:
 
 
 def _standardized(raw: Examples, each_input: bool) -> Examples:
-    """Centre every input. Scale each to the variance 1, or else all by one factor to the mean variance 1."""
+    """Return the examples with every input centred and scaled.
+
+    With `each_input`, each input gets the variance 1. Otherwise one factor scales them all, to the mean variance 1.
+    """
     # Measured from the first example, a constant input is exactly 0, and a large offset costs no digits.
     first = next(raw.chunks())[0]
-    centred = replace(raw, shift=first + replace(raw, shift=first).means)
+    means = first + replace(raw, shift=first).means
+    centred = replace(raw, shift=means)
     variances = centred.mean_squares
     if not variances.any():
         raise SettingsError(f"data: all the examples in {raw.path} are the same, so they cannot be standardized")
@@ -117,12 +125,15 @@ def _standardized(raw: Examples, each_input: bool) -> Examples:
     return replace(centred, factor=scales**-0.5)
 
 
-@lru_cache(maxsize=1024)  # each holds only a few numbers for each input
-def _checked(path: str, standardize: Standardize, version: tuple[int, ...]) -> Examples:
+@lru_cache(maxsize=1024)  # An entry is small, since it holds only a few numbers for each input.
+def _read_version(path: str, standardize: Standardize, version: tuple[int, ...]) -> Examples:
+    """Read and check a file. `version` serves only as part of the cache's key, and changes with the file."""
     raw = Examples(path, _open_rows(path).shape)
     with np.errstate(over="ignore", invalid="ignore"):
         mean_squares = raw.mean_squares
-    for column in np.flatnonzero(~np.isfinite(mean_squares))[:1]:
+    is_finite = np.isfinite(mean_squares)
+    if not is_finite.all():
+        column = np.argmin(is_finite)
         raise SettingsError(f"data: {path} has NaN or infinite values, first in column {column}")
     if not mean_squares.any():
         raise SettingsError(f"data: {path} holds only zeros")
@@ -132,7 +143,7 @@ def _checked(path: str, standardize: Standardize, version: tuple[int, ...]) -> E
 def read_examples(path: str, standardize: Standardize = False) -> Examples:
     """Return the checked examples in a file. It is read again only if it has changed."""
     try:
-        about = os.stat(path)
+        stat = os.stat(path)
     except OSError as error:
         raise _unreadable(path, error) from None
-    return _checked(path, standardize, (about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns))
+    return _read_version(path, standardize, (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))

@@ -1,22 +1,25 @@
 """The settings of a simulation at finite N."""
 
 from collections.abc import Mapping
+from math import ceil
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from .dynamics import Dynamics, trajectory_outputs
-from .numbers import Grid, Integer, Seed, grid_values, within
+from .numbers import Grid, Integer, Replicas, Seed, grid_values, within
 from .parts import Shape, Solver, check_parts, count_variables
 from .run import Dimensions, Output
 from .settings import SettingsError
 
-MAX_WEIGHTS = 100_000_000  # of one replica in literal SGD
-MAX_STORED_SET = 100_000_000  # numbers in a training set that is kept in memory: 0.4 GB
+MAX_WEIGHTS = 100_000_000  # One replica of literal SGD may hold this many numbers.
+MAX_STORED_SET = 100_000_000  # A training set is kept in memory if it has at most this many numbers, or 0.4 GB.
 
 
 class MonteCarlo(Dynamics):
+    """Independent simulations of a scenario with N inputs, by the overlap chain or by literal SGD."""
+
     kind = "monte_carlo"
     title = "On-line learning with weight decay: simulations with a finite number of inputs"
 
@@ -25,7 +28,7 @@ class MonteCarlo(Dynamics):
         description="times at which to record; a list or a range, rounded to whole updates",
     )
     N: Annotated[Integer, within(2, 10**12)] = Field(default=1000, description="input dimension")
-    replicas: Annotated[Integer, within(1, 1_000_000)] = Field(default=64, description="number of independent runs")
+    replicas: Replicas = Field(default=64, description="number of independent runs")
     seed: Seed = Field(default=0, description="seed of the examples")
     method: Literal["overlaps", "weights"] = Field(
         default="overlaps",
@@ -51,15 +54,22 @@ class MonteCarlo(Dynamics):
     def drawn_at(self) -> int:
         return self.start_N or self.N
 
-    def estimated_vectors(self) -> int:
-        """That a replica keeps: teachers, students, and what the optimiser and a batch need for each."""
-        of_parts = count_variables(self, Shape.VECTOR, Shape.EACH_WEIGHT)
-        return self.all_teachers + self.K * (1 + of_parts + (self.batch > 1))
+    def vector_count(self) -> int:
+        """Return how many vectors one replica keeps.
 
-    def estimated_coordinates(self) -> int:
-        """The length of each."""
-        shells = self.spectrum.count() if self.spectrum else 1
-        return self.N if self.method == "weights" else shells * (self.estimated_vectors() + 1)
+        Each teacher has one. Each student has its weights, any vectors that the parts of the learning rule declare,
+        and a sum of gradients if a batch has several examples.
+        """
+        of_parts = count_variables(self, Shape.VECTOR, Shape.EACH_WEIGHT)
+        of_batch = 1 if self.batch > 1 else 0
+        return self.all_teachers + self.K * (1 + of_parts + of_batch)
+
+    def vector_length(self) -> int:
+        """Return how many coordinates each vector has.
+
+        The overlap chain keeps only the span of the vectors within each shell, and one more direction for the input.
+        """
+        return self.N if self.method == "weights" else self.shell_count * (self.vector_count() + 1)
 
     def needs_weights(self) -> str | None:
         """Return a setting of the inputs for which the overlap chain is not exact, if there is one."""
@@ -71,34 +81,43 @@ class MonteCarlo(Dynamics):
         return next((key for key, given in literal.items() if given), None)
 
     def shell_sizes(self) -> np.ndarray:
-        """The directions in each shell, unless they come from data."""
+        """Return how many of the N directions lie in each shell. This does not apply to data."""
         if not self.spectrum:
             return np.array([self.N])
-        return np.diff(np.rint(np.cumsum(self.spectrum.given_shells()[1]) * self.N).astype(np.int64), prepend=0)
+        _, shares = self.spectrum.given_shells()
+        ends = np.rint(np.cumsum(shares) * self.N).astype(np.int64)
+        return np.diff(ends, prepend=0)
 
     def is_mixed(self) -> bool:
-        """Whether the eigenvectors are at random. Adam scales each input by itself, and the theory has them alike."""
+        """Return whether the eigenvectors of the inputs' covariance are turned by a random rotation.
+
+        Adam scales the step of each weight separately, and the equations assume that all inputs have the same
+        variance. A random rotation makes that so. Any other rule is blind to rotations, and needs none.
+        """
         return bool(self.spectrum) and self.optimizer != "sgd"
 
     def check(self) -> None:
         if self.method == "overlaps" and (key := self.needs_weights()):
             raise SettingsError(f"{key}: the overlap chain needs fresh Gaussian inputs; set method to 'weights'")
         check_parts(self, Solver.OVERLAP_CHAIN if self.method == "overlaps" else Solver.LITERAL_SGD)
-        self._check_room()
+        self._check_input_dimension()
         super().check()
         for key, rate in (("momentum_rate", self.momentum_rate or 0), ("adam_rate", self.adam_rate)):
             if rate > self.N:
                 raise SettingsError(f"{key}: is N(1 − β), so it should be at most N = {self.N}, not {rate:g}")
-        if self.method == "weights" and self.N * (self.estimated_vectors() + self.N * self.is_mixed()) > MAX_WEIGHTS:
+        rotation_size = self.N**2 if self.is_mixed() else 0
+        if self.method == "weights" and self.N * self.vector_count() + rotation_size > MAX_WEIGHTS:
             raise SettingsError(f"N: literal SGD is limited to {MAX_WEIGHTS:,} weights; the overlap chain has no limit")
         if self.start_per_replica and self.Q0 and self.R0:
             raise SettingsError("start_per_replica: needs a named start, and not Q0 and R0")
 
-    def _check_room(self) -> None:
-        spanned = self.estimated_vectors() if self.method == "overlaps" else self.K + self.all_teachers
+    def _check_input_dimension(self) -> None:
+        """Refuse an N that leaves a shell too few directions for all the vectors, or does not match the data."""
+        spanned = self.vector_count() if self.method == "overlaps" else self.K + self.all_teachers
         if spanned >= self.N:
-            multiple = (spanned - self.all_teachers) // self.K
-            raise SettingsError(f"N: should be above {multiple if multiple > 1 else ''}K + M = {spanned}, not {self.N}")
+            per_student = (spanned - self.all_teachers) // self.K
+            formula = f"{per_student}K + M" if per_student > 1 else "K + M"
+            raise SettingsError(f"N: should be above {formula} = {spanned}, not {self.N}")
         if self.spectrum and self.spectrum.data:
             if self.inputs != "gaussian":
                 raise SettingsError("inputs: with data, the examples themselves are the inputs")
@@ -106,7 +125,8 @@ class MonteCarlo(Dynamics):
             if examples and (inputs := examples.shape[1]) != self.N:
                 raise SettingsError(f"N: should be {inputs}, the number of inputs in the data, not {self.N}")
         elif self.spectrum and self.shell_sizes().min() <= spanned:
-            enough = (spanned + 2) / self.spectrum.given_shells()[1].min()
+            _, shares = self.spectrum.given_shells()
+            enough = (spanned + 2) / shares.min()
             raise SettingsError(
                 f"N: each shell needs more than {spanned} directions, which takes N = {enough:,.0f}, or fewer shells"
             )
@@ -121,19 +141,24 @@ class MonteCarlo(Dynamics):
         return {"replica": self.replicas, **super().dimensions()}
 
     def block_size(self) -> int:
-        """The replicas that one thread runs together."""
+        """Return how many replicas one thread runs together. The overlap chain has one in each SIMD lane."""
         return 8 if self.method == "overlaps" else 1
 
     def stored_examples(self) -> int:
-        """A set that is too large to keep is drawn again from its seeds, with the same result."""
-        return self.train_size if self.train_size and self.train_size * (self.N + 16) <= MAX_STORED_SET else 0
+        """Return how many training examples are kept in memory, which is all of them or none.
+
+        If the set is too large to keep, each example is drawn again from its seed, which gives the same result.
+        """
+        examples = self.train_size or 0
+        padded_length = self.N + 16
+        return examples if examples * padded_length <= MAX_STORED_SET else 0
 
     def threads(self) -> int:
-        return -(-self.replicas // self.block_size())
+        return ceil(self.replicas / self.block_size())
 
     def seconds_per_example(self) -> float:
         """For one block."""
-        P, vectors, size = self.K + self.all_teachers, self.estimated_vectors(), self.estimated_coordinates()
+        P, vectors, size = self.K + self.all_teachers, self.vector_count(), self.vector_length()
         draws = 1 + self.all_teachers * bool(self.teacher_drift)
         turning = size * (vectors if self.teacher_drift else vectors - self.all_teachers) ** 2 / 3
         work = (
@@ -148,7 +173,7 @@ class MonteCarlo(Dynamics):
         return self.threads() * (3e-4 + examples * self.seconds_per_example())
 
     def working_bytes(self) -> float:
-        P, size = self.K + self.all_teachers, self.estimated_coordinates() + 16
+        P, size = self.K + self.all_teachers, self.vector_length() + 16
         recorded = len(self.times()) * (P + 1) * (8 * P + self.block_size() * (P + 8))
         examples = self.spectrum.examples_if_there() if self.spectrum else None
         held = (
@@ -156,4 +181,4 @@ class MonteCarlo(Dynamics):
             + (examples.shape[0] if examples else 0)
             + 3 * size * bool(examples or self.is_mixed())
         )
-        return 8.0 * (recorded + size * (self.block_size() * (self.estimated_vectors() + P) + 4 * P + held))
+        return 8.0 * (recorded + size * (self.block_size() * (self.vector_count() + P) + 4 * P + held))

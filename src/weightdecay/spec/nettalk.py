@@ -13,7 +13,7 @@ from .settings import FilePath
 UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/undocumented/connectionist-bench/nettalk/nettalk.data"
 DOWNLOADED_CORPUS = "resources/nettalk.data"
 
-_NETTALK = {
+_OUTPUTS = {
     "squared_error": Output(("epoch",), "test error per letter, squared and summed over the outputs"),
     "error_rate": Output(("epoch",), "fraction of test letters whose smallest-angle phoneme is wrong"),
     "final_squared_error": Output((), "squared test error after the last epoch"),
@@ -29,6 +29,8 @@ _NETTALK = {
 
 
 class Nettalk(Run):
+    """One training of a network that pronounces English words, as in Krogh and Hertz's Fig. 2."""
+
     kind = "nettalk"
     title = "NETtalk with weight decay, on the corpus of T. J. Sejnowski and C. R. Rosenberg"
     references = KROGH_HERTZ
@@ -58,7 +60,7 @@ class Nettalk(Run):
     corpus: FilePath = Field(default=DOWNLOADED_CORPUS, description="path of `nettalk.data`")
 
     def outputs(self) -> Mapping[str, Output]:
-        return _NETTALK
+        return _OUTPUTS
 
     def dimensions(self) -> Dimensions:
         return {"epoch": self.epochs + 1}

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from .numbers import Integer, NonNegative, Number, NumberOrGrid, Seed, grid_values, within
+from .numbers import Integer, NonNegative, Number, NumberOrGrid, Replicas, Seed, grid_values, within
 from .run import STATUS, Dimensions, Output, Run
 from .settings import SettingsError
 
-MAX_MATRIX = 100_000_000  # entries in a training set or its Jacobian
+MAX_MATRIX = 100_000_000  # A training set, or its Jacobian, may have this many entries.
 
 KROGH_HERTZ = "A. Krogh and J. A. Hertz, A Simple Weight Decay Can Improve Generalization"
 
@@ -32,10 +32,12 @@ class FixedSet(Run):
     u2: NonNegative = Field(default=1.0, description="mean square u² of the teacher's weights")
 
     def dimensions(self) -> Dimensions:
+        """Return a dimension for each of α, the decay and the time that is given as a list or a range."""
         grids = {name: getattr(self, name, None) for name in ("alpha", "decay", "time")}
         return {name: grid_values(grid) for name, grid in grids.items() if not isinstance(grid, float | None)}
 
-    def _errors(self) -> dict[str, Output]:
+    def _error_outputs(self) -> dict[str, Output]:
+        """Return the two errors that every kind with a fixed set reports."""
         dims = tuple(self.dimensions())
         return {
             "F": Output(dims, "generalization error, without a factor 1/2"),
@@ -43,7 +45,19 @@ class FixedSet(Run):
         }
 
 
+class SimulatedFixedSet(FixedSet):
+    """Training on sets that are actually drawn. Each replica has a teacher and a training set of its own."""
+
+    def block_size(self) -> int:
+        return 1
+
+    def dimensions(self) -> Dimensions:
+        return {"replica": self.replica_count(), **super().dimensions()}
+
+
 class Perceptron(FixedSet):
+    """The theory of the linear perceptron for N → ∞, with p = αN training examples."""
+
     kind = "perceptron"
     title = "The linear perceptron with weight decay, in the limit of many inputs"
 
@@ -51,24 +65,28 @@ class Perceptron(FixedSet):
         title="examples per input, p/N", description="examples per input, p/N; a number, a list or a range"
     )
     time: NumberOrGrid | None = Field(
-        default=None, title="training time", description="training time; likewise, and to convergence if not given"
+        default=None,
+        title="training time",
+        description="training time; a number, a list or a range, and to convergence if not given",
     )
     w2: NonNegative = Field(default=0.0, description="mean square of the random weights at the start")
 
     def outputs(self) -> Mapping[str, Output]:
-        return {**self._errors(), **STATUS}
+        return {**self._error_outputs(), **STATUS}
 
     def seconds(self) -> float:
         count = len(grid_values(self.alpha)) * len(grid_values(self.decay))
         return 2e-4 + count * (1e-7 if self.time is None else 2e-5 * len(grid_values(self.time)))
 
 
-class PerceptronMonteCarlo(Perceptron):
+class PerceptronMonteCarlo(SimulatedFixedSet, Perceptron):
+    """Simulations of the linear perceptron with N inputs."""
+
     kind = "perceptron_monte_carlo"
     title = "The linear perceptron with weight decay: simulations with a finite number of inputs"
 
     N: Annotated[Integer, within(1, 10_000)] = Field(default=200, description="input dimension")
-    replicas: Annotated[Integer, within(1, 1_000_000)] = Field(default=32, description="number of independent runs")
+    replicas: Replicas = Field(default=32, description="number of independent runs")
     seed: Seed = Field(default=0, description="seed of the teachers and examples")
     input_correlation: Annotated[Number, within(-0.999, 0.999)] = Field(
         default=0.0,
@@ -79,12 +97,6 @@ class PerceptronMonteCarlo(Perceptron):
     def check(self) -> None:
         if grid_values(self.alpha)[-1] * self.N**2 > MAX_MATRIX:
             raise SettingsError(f"alpha: the training set is past the limit of {MAX_MATRIX:,} numbers")
-
-    def dimensions(self) -> Dimensions:
-        return {"replica": self.replicas, **super().dimensions()}
-
-    def block_size(self) -> int:
-        return 1
 
     def threads(self) -> int:
         return self.replicas
@@ -101,13 +113,17 @@ class PerceptronMonteCarlo(Perceptron):
         return 8 * self.N**2 * (3 * grid_values(self.alpha)[-1] + 5)
 
 
-class Nonlinear(FixedSet):
+class Nonlinear(SimulatedFixedSet):
+    """Simulations of a committee machine that is trained to convergence on p examples."""
+
     kind = "nonlinear"
     title = "A committee machine trained to convergence on a fixed set, with weight decay"
 
     K: Annotated[Integer, within(1, 100)] = Field(default=2, description="number of the student's hidden units")
     M: Annotated[Integer, within(1, 100)] | None = Field(
-        default=None, title="number of the teacher's", description="number of the teacher's; K if not given"
+        default=None,
+        title="number of the teacher's",
+        description="number of the teacher's hidden units; K if not given",
     )
     N: Annotated[Integer, within(1, 10_000)] = Field(default=10, description="input dimension")
     p: Annotated[Integer, within(1)] = Field(description="number of training examples")
@@ -117,7 +133,7 @@ class Nonlinear(FixedSet):
         title="first weights",
         description="first weights; at the `teacher`, as the paper's local argument assumes, or `random`",
     )
-    replicas: Annotated[Integer, within(1, 1_000_000)] = Field(
+    replicas: Replicas = Field(
         default=32,
         title="number of independent runs",
         description="number of independent runs; each averages a noise and its negative",
@@ -127,14 +143,8 @@ class Nonlinear(FixedSet):
     def check(self) -> None:
         if self.relative_decay and self.u2 == 0:
             raise SettingsError("u2: should be above 0 with `relative_decay`")
-        if self._jacobian_size() > MAX_MATRIX:
+        if self.jacobian_size() > MAX_MATRIX:
             raise SettingsError(f"p: the Jacobian is past the limit of {MAX_MATRIX:,} numbers")
-
-    def dimensions(self) -> Dimensions:
-        return {"replica": self.replicas, **super().dimensions()}
-
-    def block_size(self) -> int:
-        return 1
 
     def threads(self) -> int:
         return self.replicas * len(grid_values(self.decay))
@@ -144,7 +154,7 @@ class Nonlinear(FixedSet):
 
     def outputs(self) -> Mapping[str, Output]:
         return {
-            **self._errors(),
+            **self._error_outputs(),
             "w2": Output(tuple(self.dimensions()), "mean square of the trained weights"),
             "rank": Output(("replica",), "rank of the matrix of Eq. (20), after training with the least decay"),
             **STATUS,
@@ -156,7 +166,9 @@ class Nonlinear(FixedSet):
         return 3e-3 + self.replicas * (2 if self.sigma2 else 1) * len(grid_values(self.decay)) * each
 
     def working_bytes(self) -> float:
-        return 3e7 + 48 * self._jacobian_size()
+        return 3e7 + 48 * self.jacobian_size()
 
-    def _jacobian_size(self) -> int:
-        return (self.p + self.K * self.N) * self.K * self.N
+    def jacobian_size(self) -> int:
+        """Return the size of the fit's Jacobian, which has a row for each example and for each weight's penalty."""
+        weights = self.K * self.N
+        return (self.p + weights) * weights

@@ -1,16 +1,31 @@
-"""A student, its teacher, and the rule by which it learns."""
+"""The scenario: a student, its teacher, and the rule by which the student learns.
 
-from functools import lru_cache
-from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypeAlias
+Every solver of on-line learning takes these settings. `parts.py` says which of them call for a part of the learning
+rule, and `overlaps.py` turns them into the matrices from which a run starts.
+"""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 from pydantic import Field, PlainValidator, SerializeAsAny
 
 from . import starts
-from .activation import AnyActivation
-from .numbers import Integer, Matrix, NonNegative, Number, Positive, Seed, Vector, as_matrix, within
-from .output_weights import DrawnWeights, OutputWeights, StartWeights
+from .activation import Activation, AnyActivation
+from .numbers import (
+    Integer,
+    Matrix,
+    NonNegative,
+    Number,
+    Positive,
+    Rows,
+    Seed,
+    Vector,
+    as_matrix,
+    is_increasing,
+    within,
+)
+from .output_weights import DrawnWeights, OutputWeights, StartWeights, one_number_if_equal
+from .overlaps import Overlaps, StudentSettings, TeacherSettings, starting_overlaps
 from .schedule import NonNegativeRate, Probability, Rate, Schedule
 from .settings import Settings, SettingsError, located, suggestion
 from .spectrum import AnySpectrum
@@ -20,10 +35,10 @@ MAX_UNITS = 2_000
 START_SETTINGS = frozenset({"start", "start_seed", "start_scale", "start_N", "start_norm", "Q0", "R0"})
 
 Units: TypeAlias = Annotated[Integer, within(1, MAX_UNITS)]
-Rows: TypeAlias = tuple[tuple[float, ...], ...]
 
 
 def _as_teacher(value: Any) -> str | Rows:
+    """Validate the setting T, which is the name of a teacher or a matrix."""
     if not isinstance(value, str):
         return as_matrix(value)
     if value not in starts.TEACHERS:
@@ -32,12 +47,6 @@ def _as_teacher(value: Any) -> str | Rows:
 
 
 Teacher: TypeAlias = SerializeAsAny[Annotated[str | Rows, PlainValidator(_as_teacher)]]
-
-
-class Overlaps(NamedTuple):
-    Q: np.ndarray
-    R: np.ndarray
-    T: np.ndarray
 
 
 class Scenario(Settings):
@@ -154,36 +163,53 @@ class Scenario(Settings):
     R0: Matrix | None = Field(
         default=None,
         title="student-teacher overlaps at the start",
-        description="student-teacher overlaps at the start; K × M, likewise",
+        description="student-teacher overlaps at the start; K × M, in place of the named start's",
     )
 
-    if TYPE_CHECKING:  # a setting takes more types than it is stored as
+    if TYPE_CHECKING:  # A setting accepts more types than the one in which it is stored.
 
         def __init__(self, **settings: Any) -> None: ...
 
     @property
     def teachers(self) -> int:
-        """M, also where it was left to follow K."""
+        """The number M of the teacher's hidden units. It equals K if it was not given."""
         return self.M or self.K
 
     @property
     def task_count(self) -> int:
-        return (self.tasks or len(self.switch_at) + 1) if self.switch_at else 1
+        """The number of tasks. Unless `tasks` limits it, every switch brings a new one."""
+        if not self.switch_at:
+            return 1
+        return self.tasks or len(self.switch_at) + 1
 
     @property
     def all_teachers(self) -> int:
-        """The units of every task's teacher, one task after another."""
+        """The number of hidden units in the teachers of all the tasks together."""
         return self.teachers * self.task_count
 
     @property
     def task(self) -> Schedule:
-        """The number of the task that is being learnt."""
+        """The index of the task that is being learnt, as a function of α."""
         times = (0.0, *(self.switch_at or ()))
         return Schedule.steps(times, np.arange(len(times)) % self.task_count)
 
+    @property
+    def shell_count(self) -> int:
+        """The number of shells in the spectrum of the inputs. White inputs form a single shell."""
+        return self.spectrum.count() if self.spectrum else 1
+
+    @property
+    def activations(self) -> tuple[str | Activation, str | Activation]:
+        """The activations of the student and of the teacher."""
+        return self.activation, self.teacher_activation or self.activation
+
+    def is_control(self, rate: str) -> bool:
+        """Return whether a search for the best schedule chooses this rate, so that it may take any value."""
+        return rate in vars(self).get("controls", ())
+
     def may_use(self, rate: str) -> bool:
-        """Whether a rate is ever other than 0, or is left to an optimiser."""
-        return getattr(self, rate) != 0 or rate in vars(self).get("controls", ())
+        """Return whether a rate, such as "dropout", can ever differ from 0 in this run."""
+        return getattr(self, rate) != 0 or self.is_control(rate)
 
     def mean_eigenvalue(self) -> float:
         """Return the mean variance of an input, among those that are not always zero."""
@@ -194,144 +220,95 @@ class Scenario(Settings):
         for key, weights, count in (("v0", self.v0, K), ("v_teacher", self.v_teacher, M)):
             if isinstance(weights, tuple) and len(weights) != count:
                 raise SettingsError(f"{key}: needs one number or {count}, not {len(weights)}")
-        if self.T == "correlated" and not -1 / max(M - 1, 1) <= self.teacher_correlation <= 1:
-            raise SettingsError(f"teacher_correlation: {M} teachers need a value from {-1 / max(M - 1, 1):.3g} to 1")
+        lowest = starts.lowest_correlation(M)
+        if self.T == "correlated" and not lowest <= self.teacher_correlation <= 1:
+            raise SettingsError(f"teacher_correlation: {M} teachers need a value from {lowest:.3g} to 1")
         if self.switch_at or self.tasks:
             self._check_tasks()
-        spanned = K + self.all_teachers
-        if self.start == "drawn" and (self.start_N or spanned + 1) <= spanned:
-            raise SettingsError(f"start_N: should be above K + M = {spanned}, not {self.start_N}")
+        vectors = K + self.all_teachers
+        if self.start == "drawn" and self.start_N and self.start_N <= vectors:
+            raise SettingsError(f"start_N: should be above K + M = {vectors}, not {self.start_N}")
         if self.Q0 or self.R0 or not isinstance(self.T, str):
-            _check_shapes(K, M, self.Q0, self.R0, self.T)
-            self.overlaps()
+            self.overlaps()  # This refuses a matrix that has the wrong shape, or that no vectors can have.
 
     def _check_tasks(self) -> None:
+        """Refuse settings for a sequence of tasks that do not fit together."""
         if not self.switch_at:
             raise SettingsError("tasks: needs the times to switch between them, as `switch_at`")
-        if any(after <= before for before, after in pairwise((0.0, *self.switch_at))):
+        if not is_increasing((0.0, *self.switch_at)):
             raise SettingsError("switch_at: should be above 0 and increase")
         if self.all_teachers > MAX_UNITS:
             raise SettingsError(f"switch_at: all the tasks' teachers are past the limit of {MAX_UNITS:,} units")
-        if self.task_overlap < (lowest := -1 / (self.task_count - 1)):
+        if self.task_overlap < (lowest := starts.lowest_correlation(self.task_count)):
             raise SettingsError(f"task_overlap: {self.task_count} tasks need a value from {lowest:.3g} to 1")
 
     def check_activations(self) -> None:
-        """Refuse a function of the user's own that cannot be averaged over the fields at the start."""
-        student, teacher = self.activation, self.teacher_activation or self.activation
+        """Refuse a user's own activation if it cannot be averaged over the hidden fields that occur at the start."""
+        student, teacher = self.activations
         if isinstance(student, str) and isinstance(teacher, str):
             return
-        scale = self.spectrum.least_field_variance() if self.spectrum else 1.0
         Q, _, T = self.overlaps()
-        for activation, variance in (
-            (student, scale * Q.diagonal().max()),
-            (teacher, scale * T.diagonal().max() + self.hidden_sigma2),
-        ):
-            if not isinstance(activation, str):
+        scale = self.spectrum.least_field_variance() if self.spectrum else 1.0
+        student_variance = scale * Q.diagonal().max()
+        teacher_variance = scale * T.diagonal().max() + self.hidden_sigma2
+        for activation, variance in ((student, student_variance), (teacher, teacher_variance)):
+            if isinstance(activation, Activation):
                 with located("activation" if activation == student else "teacher_activation"):
                     activation.check_reach(variance)
 
     def drawn_at(self) -> int | None:
-        """The N of a `drawn` start, if it is known."""
+        """Return the input dimension N at which a `drawn` start is drawn, or None if it is not known."""
         return self.start_N
 
     def overlaps(self) -> Overlaps:
-        """Q and R at the start, and T, as read-only arrays."""
+        """Return the overlaps Q, R and T at the start, as read-only arrays."""
         if self.start == "drawn" and self.drawn_at() is None and not (self.Q0 and self.R0):
             raise SettingsError("start_N: is required for a `drawn` start")
-        return _overlaps(
-            self.K, self.teachers, self.T, self.teacher_correlation, self.task_count, self.task_overlap, self.Q0,
-            self.R0, self.start, self.start_seed, self.start_scale, self.drawn_at() or 0, self.start_norm,
-        )  # fmt: skip
+        students = StudentSettings(
+            K=self.K,
+            Q0=self.Q0,
+            R0=self.R0,
+            start=self.start,
+            seed=self.start_seed,
+            scale=self.start_scale,
+            N=self.drawn_at() or 0,
+            norm=self.start_norm,
+        )
+        teachers = TeacherSettings(self.teachers, self.T, self.teacher_correlation, self.task_count, self.task_overlap)
+        return starting_overlaps(students, teachers)
 
     def output_weights(self) -> tuple[np.ndarray, np.ndarray]:
-        """The student's at the start, and those of all the teachers."""
-        v0 = self.v0.values(self.K, self.start_seed) if isinstance(self.v0, DrawnWeights) else self.v0
-        return np.full(self.K, 1.0 if v0 is None else v0), np.full(
-            (self.task_count, self.teachers), self.v_teacher
-        ).ravel()
+        """Return the student's output weights at the start, and those of every task's teacher, task after task."""
+        if isinstance(self.v0, DrawnWeights):
+            student = self.v0.values(self.K, self.start_seed)
+        else:
+            student = np.full(self.K, 1.0 if self.v0 is None else self.v0)
+        teachers = np.full((self.task_count, self.teachers), self.v_teacher)
+        return student, teachers.ravel()
 
     def named_files(self) -> tuple[str, ...]:
-        """The user's files that the settings name."""
-        own = [g.file for g in (self.activation, self.teacher_activation) if g and not isinstance(g, str)]
-        return tuple(filter(None, (*own, self.spectrum.data if self.spectrum else None)))
+        """Return the paths of the user's files that the settings name, which hold activations or data."""
+        paths = [g.file for g in (self.activation, self.teacher_activation) if isinstance(g, Activation)]
+        if self.spectrum:
+            paths.append(self.spectrum.data)
+        return tuple(path for path in paths if path)
 
     def spelled_out(self) -> dict[str, Any]:
-        """Settings that have more than one spelling, or may play no part, each in one form and without paths."""
-        student, teacher = (
-            g if isinstance(g, str) else g.digest for g in (self.activation, self.teacher_activation or self.activation)
-        )
-        v0 = 1.0 if self.v0 is None else self.v0
+        """Return a standard form of each setting that can be written in several ways with the same meaning.
+
+        Defaults that depend on other settings are filled in, a setting that has no effect becomes None, and paths
+        are left out. Two scenarios that mean the same then compare equal, and share their results in the store.
+        """
+        student, teacher = (g if isinstance(g, str) else g.digest for g in self.activations)
         return {
             "M": self.teachers,
             "activation": student,
             "teacher_activation": teacher,
             "teacher_correlation": self.teacher_correlation if self.T == "correlated" else None,
             "adam_rate": None if self.optimizer == "sgd" else self.adam_rate,
-            "spectrum": self.spectrum and self.spectrum.model_dump(exclude={"data"}),
+            "spectrum": self.spectrum.model_dump(exclude={"data"}) if self.spectrum else None,
             "tasks": self.task_count,
             "start_N": self.drawn_at() if self.start == "drawn" else None,
-            **{
-                key: weights[0] if isinstance(weights, tuple) and len(set(weights)) == 1 else weights
-                for key, weights in (("v0", v0), ("v_teacher", self.v_teacher))
-            },
+            "v0": one_number_if_equal(1.0 if self.v0 is None else self.v0),
+            "v_teacher": one_number_if_equal(self.v_teacher),
         }
-
-
-def _check_shapes(K: int, M: int, Q0: Rows | None, R0: Rows | None, T: str | Rows) -> None:
-    for key, rows, names, shape in (
-        ("T", T, "M × M", (M, M)),
-        ("Q0", Q0, "K × K", (K, K)),
-        ("R0", R0, "K × M", (K, M)),
-    ):
-        if isinstance(rows, tuple) and (len(rows), len(rows[0])) != shape:
-            raise SettingsError(
-                f"{key}: has the wrong shape: {len(rows)} × {len(rows[0])}, where {names} is {shape[0]} × {shape[1]}"
-            )
-
-
-def _possible(key: str, overlaps: np.ndarray, what: str = "it") -> np.ndarray:
-    """Overlaps that real vectors have, up to rounding, made exactly symmetric."""
-    slack = 1e-9 * np.abs(overlaps).max()
-    if np.abs(overlaps - overlaps.T).max() > slack:
-        raise SettingsError(f"{key}: is not symmetric")
-    lowest = np.linalg.eigvalsh(overlaps)[0]
-    if lowest < -slack:
-        raise SettingsError(
-            f"{key}: no vectors have these overlaps, since {what} is not positive semi-definite"
-            f" (it has the eigenvalue {lowest:.3g})"
-        )
-    return (overlaps + overlaps.T) / 2
-
-
-@lru_cache(maxsize=256)
-def _overlaps(
-    K: int, M: int, teacher: str | Rows, correlation: float, tasks: int, task_overlap: float,
-    Q0: Rows | None, R0: Rows | None, start: str, seed: int, scale: float, N: int, norm: float,
-) -> Overlaps:  # fmt: skip
-    named = isinstance(teacher, str)
-    T = starts.teacher_overlaps(str(teacher), M, correlation) if named else _possible("T", np.array(teacher))
-    R = np.array(R0 or 0.0)
-    if tasks > 1:  # R0 is for the first task. The others overlap with a student only through that.
-        among_tasks = starts.teacher_overlaps("correlated", tasks, task_overlap)
-        T, R = np.kron(among_tasks, T), np.kron(among_tasks[0], R)
-    if Q0 and R0:
-        Q = np.array(Q0)
-    else:
-        teachers = starts.square_root(T)
-        if start == "random":
-            students = starts.random_students(K, len(T), seed, scale)
-        elif start == "drawn":
-            students = starts.drawn_students(K, len(T), seed, N, norm)
-        else:
-            students = starts.students_near(teachers[:M], K, seed, scale)
-        if R0:
-            students[:, : len(T)] = R @ np.linalg.pinv(teachers)
-        else:
-            R = students[:, : len(T)] @ teachers
-        Q = np.array(Q0) if Q0 else students @ students.T
-    Q = _possible("Q0", Q) if Q0 else (Q + Q.T) / 2
-    if Q0 or R0:
-        _possible("R0" if R0 else "Q0", np.block([[Q, R], [R.T, T]]), "[[Q0, R0], [R0ᵀ, T]]")
-    for array in (Q, R, T):
-        array.flags.writeable = False
-    return Overlaps(Q, R, T)

@@ -1,4 +1,4 @@
-"""Frozen settings, and errors that name the key and the cause."""
+"""The base class of all settings, and the one-line errors that name a wrong setting and the cause."""
 
 import difflib
 import os
@@ -11,15 +11,16 @@ from functools import cache
 from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
 
 
 class SettingsError(ValueError):
-    """A setting is wrong. The message is one line: where, then why."""
+    """A setting is wrong. The message is one line, which names the setting and then the cause."""
 
 
 @contextmanager
 def located(place: str) -> Iterator[None]:
-    """Put `place` before the message of any `SettingsError`."""
+    """Put `place` in front of the message of any `SettingsError` that is raised within this block."""
     try:
         yield
     except SettingsError as error:
@@ -49,7 +50,7 @@ def is_reading_record() -> bool:
 
 
 def suggestion(word: object, choices: Iterable[str]) -> str:
-    """The end of a message about an unknown word: the near one, or else all of them."""
+    """Return the end of a message about an unknown word. It offers the closest choice, or else lists them all."""
     by_lower_case = {choice.lower(): choice for choice in choices}
     near = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1)
     if near:
@@ -58,11 +59,12 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
 
 
 def explain(error: ValidationError, keys: Iterable[str] = ()) -> str:
-    """One line for the most telling of pydantic's complaints."""
-    # A misspelt key also leaves the real one missing, and the misspelling is the cause.
-    problem = min(error.errors(include_url=False), key=lambda problem: problem["type"] != "extra_forbidden")
+    """Return one line that explains a failed validation. `keys` are the valid keys, from which it can suggest one."""
+    problems = error.errors(include_url=False)
+    # A misspelt key also leaves the real one missing. The misspelling is the cause, so it is reported first.
+    unknown_keys = [problem for problem in problems if problem["type"] == "extra_forbidden"]
+    problem = (unknown_keys or problems)[0]
     place = [part for part in problem["loc"] if isinstance(part, str)]
-    given = problem["input"]
     match problem["type"]:
         case "extra_forbidden":
             cause = f"unknown key; {suggestion(place[-1], keys)}"
@@ -71,15 +73,24 @@ def explain(error: ValidationError, keys: Iterable[str] = ()) -> str:
         case "value_error":
             cause = str(problem["ctx"]["error"])
         case _:
-            cause = f"{problem['msg'].removeprefix('Input ').split(', unable')[0]}, not {reprlib.repr(given)}"
-            if isinstance(given, str) and re.fullmatch(r"-?\d+,\d+", given):
-                cause += "; write decimals with a point"
-            if isinstance(given, list) and problem["type"] in ("int_type", "float_type", "literal_error"):
-                cause += "; to try several values, put them under `sweep`"
+            cause = _explain_wrong_type(problem)
     return ": ".join([*place, cause])
 
 
+def _explain_wrong_type(problem: ErrorDetails) -> str:
+    """Return pydantic's own complaint about a value in short, with a hint if the mistake is a common one."""
+    given = problem["input"]
+    expected = problem["msg"].removeprefix("Input ").split(", unable")[0]
+    cause = f"{expected}, not {reprlib.repr(given)}"
+    if isinstance(given, str) and re.fullmatch(r"-?\d+,\d+", given):
+        return f"{cause}; write decimals with a point"
+    if isinstance(given, list) and problem["type"] in ("int_type", "float_type", "literal_error"):
+        return f"{cause}; to try several values, put them under `sweep`"
+    return cause
+
+
 def _as_path(path: Any) -> str:
+    """Return a path as text, with a leading `~` replaced by the home folder."""
     if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in str(path):
         raise ValueError(f"should be the path of a file, not {reprlib.repr(path)}")
     return os.path.expanduser(path)
@@ -90,6 +101,12 @@ FilePath: TypeAlias = Annotated[str, BeforeValidator(_as_path)]
 
 
 class Settings(BaseModel):
+    """A group of settings that is validated when it is made, and cannot be changed.
+
+    A subclass declares each setting as a pydantic field, whose description appears in the docs and in `help`. If
+    the setting is swept, its title (or, without one, its description) becomes the `long_name` of that axis.
+    """
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     def __init__(self, /, **settings: Any) -> None:
@@ -102,12 +119,12 @@ class Settings(BaseModel):
 
     @classmethod
     def of(cls, settings: Mapping[Any, Any]) -> Self:
-        """From a mapping whose keys may not even be text."""
+        """Return the settings in a mapping. A key that is not text, as YAML allows, is reported as unknown."""
         return cls(**{str(key): value for key, value in settings.items()})
 
     @classmethod
     def validate_one(cls, key: str, value: Any) -> Any:
-        """A single setting, checked and in its usual form."""
+        """Check the value of a single setting, and return it in the form in which it is stored."""
         if key not in cls.model_fields:
             raise SettingsError(f"{key}: unknown key; {suggestion(key, cls.model_fields)}")
         try:
@@ -119,16 +136,17 @@ class Settings(BaseModel):
         """Raise `SettingsError` if the settings, each valid alone, do not fit together."""
 
     def replace(self, **changes: Any) -> Self:
-        """A validated copy, with some settings changed."""
+        """Return a validated copy in which some settings are changed."""
         return type(self)(**{**self.given(), **changes})
 
     def given(self) -> dict[str, Any]:
-        """The settings that were not left to their defaults."""
+        """Return the settings that were given explicitly, rather than left to their defaults."""
         return {key: self.__dict__[key] for key in self.model_fields_set}
 
 
 @cache
 def _adapter(settings: type[Settings], key: str) -> TypeAdapter[Any]:
+    """Return pydantic's validator for one setting of a class."""
     field = settings.model_fields[key]
     annotated: Any = Annotated[field.annotation, field]
     return TypeAdapter(annotated)

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from .settings import SettingsError, suggestion
 
-_lock = threading.RLock()  # all threads share `sys.path` and `sys.modules`
+_lock = threading.RLock()  # All threads share `sys.path` and `sys.modules`, so only one may run a file at a time.
 
 
 def _lies_in(folder: Path, name: str) -> bool:
-    """Whether the loaded top-level module or package `name` lies directly in `folder`."""
+    """Return whether the loaded top-level module or package `name` lies directly in `folder`."""
     spec = getattr(sys.modules[name], "__spec__", None)
     places = (spec.submodule_search_locations or [spec.origin]) if spec else []
     return any(place and Path(place).parent == folder for place in places)
@@ -27,9 +27,10 @@ def _importing_from(folder: Path) -> Iterator[None]:
     So an edit to one of them is seen the next time, and two folders can each have a module of the same name.
     """
     with _lock:
-        loaded_before, wrote_no_bytecode = set(sys.modules), sys.dont_write_bytecode
+        loaded_before = set(sys.modules)
+        wrote_no_bytecode = sys.dont_write_bytecode
         sys.path.insert(0, str(folder))
-        sys.dont_write_bytecode = True  # cached bytecode misses an edit within the same second
+        sys.dont_write_bytecode = True  # Cached bytecode would miss an edit that is made within the same second.
         importlib.invalidate_caches()
         try:
             yield
