@@ -95,7 +95,7 @@ def words_and_normals(stream, words, normals):
     same = stream.copy()
     sampling.fill_normal(stream, normals, 0, len(normals))
     for n in range(len(words)):
-        store(words, n, sampling._next(same))
+        store(words, n, sampling._random_bits(same))
     return (same == stream).all()
 
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 import weightdecay as wd
-from weightdecay.kernels.backprop import learn_words, respond
 from weightdecay.nettalk import corpus, phonemes, pools, training
+from weightdecay.nettalk.backprop import learn_words, respond
 from weightdecay.spec.nettalk import Nettalk
 
 TEXT = made_up_corpus()

@@ -9,8 +9,9 @@ from scipy.special import erf
 
 import weightdecay as wd
 from weightdecay.perceptron import generalization_error, monte_carlo, nonlinear, training_error
-from weightdecay.perceptron.committee_fit import train
-from weightdecay.perceptron.monte_carlo import Descent
+from weightdecay.perceptron.committee import generalization_error as committee_error
+from weightdecay.perceptron.levenberg_marquardt import train
+from weightdecay.perceptron.monte_carlo import GradientFlow
 from weightdecay.spec.perceptron import Nonlinear, PerceptronMonteCarlo
 
 alphas = st.one_of(st.floats(0, 5), st.sampled_from([1, 1 - 1e-6, 1 + 1e-9]))
@@ -87,7 +88,7 @@ def test_simulation_matches_theory_during_training():
 def test_one_decomposition_solves_the_learning_equation_for_every_decay_and_time(p):
     rng = np.random.default_rng(p)
     inputs, targets, start = rng.standard_normal((p, 9)) / 3, rng.standard_normal(p), rng.standard_normal(9)
-    descent, times = Descent(inputs, targets, start), np.array([0.3, 5])
+    exact, times = GradientFlow(inputs, targets, start), np.array([0.3, 5])
     for decay in (0, 0.4):
         flow = solve_ivp(
             lambda t, w, decay=decay: (targets - inputs @ w) @ inputs - decay * w,
@@ -97,15 +98,15 @@ def test_one_decomposition_solves_the_learning_equation_for_every_decay_and_time
             rtol=1e-11,
             atol=1e-12,
         )
-        np.testing.assert_allclose(descent.weights(np.full(2, decay), times), flow.y.T, atol=1e-9)
+        np.testing.assert_allclose(exact.weights(np.full(2, decay), times), flow.y.T, atol=1e-9)
         errors = np.square(flow.y.T @ inputs.T - targets).mean(axis=1)
-        np.testing.assert_allclose(descent.training_error(np.full(2, decay), times), errors, atol=1e-9)
+        np.testing.assert_allclose(exact.training_error(np.full(2, decay), times), errors, atol=1e-9)
 
 
 def test_a_vanishing_decay_picks_the_solution_of_least_norm():
     rng = np.random.default_rng(0)
     inputs, targets, start = rng.standard_normal((10, 25)) / 5, rng.standard_normal(10), rng.standard_normal(25)
-    free, decayed = Descent(inputs, targets, start).weights(np.array([0, 1e-10]), np.full(2, np.inf))
+    free, decayed = GradientFlow(inputs, targets, start).weights(np.array([0, 1e-10]), np.full(2, np.inf))
     least = np.linalg.pinv(inputs) @ targets
     np.testing.assert_allclose(decayed, least, atol=1e-8)
     np.testing.assert_allclose(inputs @ free, targets, atol=1e-10)
@@ -174,7 +175,7 @@ def test_nonlinear_error_is_the_mean_over_fresh_inputs():
         rng.normal(0, 0.5, (400_000, 4)),
     )
     sampled = np.mean((committee(student, inputs) - committee(teacher, inputs)) ** 2)
-    assert nonlinear.generalization(student[None], teacher[None]) == pytest.approx([sampled], rel=0.01)
+    assert committee_error(student[None], teacher[None]) == pytest.approx([sampled], rel=0.01)
 
 
 @pytest.mark.parametrize("settings", [{"u2": 0}, {"u2": 0, "sigma2": 1}, {"K": 3, "M": 1, "u2": 1e6}, {"N": 1, "p": 1}])

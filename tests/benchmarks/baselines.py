@@ -225,7 +225,7 @@ def ridge(N, p, decays, sigma2, replicas, solver):
 
 def torch_epoch(words, rate, momentum, decay, sparse):
     """A function that makes one update for each of the encoded words."""
-    active = torch.tensor(np.where(words.active < 0, 182, words.active))
+    active = torch.tensor(np.where(words.active_inputs < 0, 182, words.active_inputs))
     inputs = active if sparse else torch.nn.functional.one_hot(active, 183).sum(1)[:, :182].double()
     lengths = np.diff(words.first_letter).tolist()
     pairs = list(zip(inputs.split(lengths), torch.tensor(words.codes[words.target, :26]).split(lengths), strict=True))

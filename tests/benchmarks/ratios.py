@@ -12,8 +12,8 @@ from dropout import optimal_dropout
 from timing import best_of, duration, on_cores, print_header, print_row, seconds
 
 import weightdecay as wd
-from weightdecay.kernels.backprop import learn_words
 from weightdecay.nettalk import corpus, training
+from weightdecay.nettalk.backprop import learn_words
 
 TOLERANCES = [1e-6, 3e-7, 1e-7, 3e-8, 1e-8, 3e-9, 1e-9, 3e-10, 1e-10, 1e-11, 1e-12, 1e-13]
 

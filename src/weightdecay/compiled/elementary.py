@@ -1,15 +1,18 @@
-"""Elementary functions on lanes, accurate to a few units in the last place unless they are called rough.
+"""Elementary functions of vectors. They are accurate to a few units in the last place, unless they are called rough.
 
-The tables are Chebyshev fits, made with `mpmath.chebyfit`, of the function named above each. The two for erf are
-least-squares fits at 200 Chebyshev points instead, weighted so that they minimise the relative error of erf itself.
+Each reduces its argument to a short interval, on which a polynomial approximates it. The tables hold the coefficients
+of those polynomials, lowest order first, and the comment above a table says which function it approximates. They are
+Chebyshev fits, made with `mpmath.chebyfit`. The two for erf are least-squares fits at 200 Chebyshev points instead,
+weighted so that they minimise the relative error of erf itself.
 """
 
 from math import factorial, pi
 from math import log as scalar_log
 
+from . import float32
+from .float32 import Lanes32
 from .jit import inline
 from .lanes import Lanes, as_bits, as_lanes, copysign, every, fabs, floor, maximum, minimum, polynomial, sqrt, where
-from .singles import Singles, as_halves, as_singles, value_of
 
 # fmt: off
 # (asin(x)/x - 1)/z, with z = x² up to 1/4
@@ -18,7 +21,7 @@ _ASIN = (
     0.02237204763174451, 0.017355259955786323, 0.013929652902326633, 0.011875494382636922,
     0.0078029494773533175, 0.01603551434914882, -0.010749050339697808, 0.028169218060881414,
 )
-# the same, up to 1/16
+# (asin(x)/x - 1)/z, with z = x² up to 1/16
 _SMALL_ASIN = (
     0.166666666666673, 0.07499999999005477, 0.04464285968178028, 0.030381702050741578,
     0.022383132872399222, 0.017099725198098832, 0.016803131806011905,
@@ -41,7 +44,7 @@ _ERF = (
     -0.03623857140062813, 0.022870068115671847, 0.01964681720418707, 0.00015893925685677354,
     -0.004102991198120142, -0.008657201906731284, 0.0053983228835628545,
 )
-# the same, for x up to 6.8
+# (1 - erfc(x/√2) exp(x²/2))/t, with t = x/(x + 4), for x up to 6.8
 _ROUGH_ERF = (
     3.19153824290878, -4.808461651854094, 4.213069735966345, -1.7437321897035132,
     -0.2114228313758998, 0.42320668579560644, 0.03952481611908916, -0.11271566589990126,
@@ -52,22 +55,30 @@ _ROUGH_EXPM1 = (
     0.008333298483754886, 0.0013941108433972674, 0.0001989927395864936,
 )
 # fmt: on
+# These are Taylor series: of (exp(r) - 1)/r in r, and of sin(x)/x and cos(x) in x².
 _EXPM1 = tuple(1 / factorial(n + 1) for n in range(13))
 _SIN = tuple((-1) ** n / factorial(2 * n + 1) for n in range(8))
 _COS = tuple((-1) ** n / factorial(2 * n) for n in range(9))
 _ROUGH_LOG, _ROUGH_SIN, _ROUGH_COS = _LOG[:4], _SIN[:4], _COS[:5]
 
 _LN2 = scalar_log(2)
-_LN2_HIGH, _LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10  # n × HIGH is exact
-_TWO_52 = 2.0**52  # the low bits of 2⁵² + n are the integer n
-_TWO_52_BITS = 0x4330000000000000
-_ROOT_HALF_BITS, _SINGLE_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD, 0x3F3504F3
-_ONE_BITS, _SINGLE_ONE_BITS = 0x3FF0000000000000, 0x3F800000
+# These two add up to ln 2. The first has so few digits that its product with an exponent is exact.
+_LN2_HIGH, _LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10
+_TAN_PI_8 = 0.41421356237309503
+# A float keeps its exponent, plus 1023, above the 52 bits of its mantissa. In single precision those numbers are 127
+# and 23. Adding 2⁵² to a small number rounds it to an integer, and leaves that integer in the low bits of the sum.
+_TWO_52 = 2.0**52
+# These are the bit patterns of 2⁵², 1 and √½, and of the last two in single precision.
+_TWO_52_BITS, ONE_BITS, _ROOT_HALF_BITS = 0x4330000000000000, 0x3FF0000000000000, 0x3FE6A09E667F3BCD
+_ONE_BITS32, _ROOT_HALF_BITS32 = 0x3F800000, 0x3F3504F3
 
 
 @inline
 def asin(x: Lanes) -> Lanes:
-    """The arcsine, with arguments just outside [-1, 1] taken as ±1."""
+    """Return the arcsine. Arguments that rounding has put just outside [-1, 1] are taken as ±1.
+
+    Beyond |x| = 1/2 it uses asin |x| = π/2 - 2 asin √((1 - |x|)/2). If all lanes are small, it takes a shorter way.
+    """
     z = x * x
     if every(z <= 0.0625):
         return x + x * z * polynomial(z, _SMALL_ASIN)
@@ -82,9 +93,12 @@ def asin(x: Lanes) -> Lanes:
 
 @inline
 def atan2(y: Lanes, x: Lanes) -> Lanes:
-    """The angle of the point (x, y), for y > 0."""
+    """Return the angle of the point (x, y) from the x axis, for y > 0.
+
+    Reflections bring the angle below π/4. Beyond π/8 it then uses atan t = π/4 + atan((t - 1)/(t + 1)).
+    """
     low, high = minimum(y, fabs(x)), maximum(y, fabs(x))
-    turned = low > 0.41421356237309503 * high
+    turned = low > _TAN_PI_8 * high
     ratio = where(turned, low - high, low) / where(turned, low + high, high)
     z = ratio * ratio
     angle = where(turned, pi / 4, 0.0) + (ratio + ratio * z * polynomial(z, _ATAN))
@@ -120,37 +134,40 @@ def expm1(x: Lanes) -> Lanes:
 
 
 @inline
-def _log_near_one(x: Lanes | Singles, series: tuple[float, ...]) -> Lanes | Singles:
-    """For x between √½ and √2."""
+def _log_near_one(x: Lanes | Lanes32, series: tuple[float, ...]) -> Lanes | Lanes32:
+    """Return ln x = 2 atanh((x - 1)/(x + 1)), for x between √½ and √2."""
     ratio = (x - 1.0) / (x + 1.0)
     return ratio * polynomial(ratio * ratio, series)
 
 
 @inline
 def log(x: Lanes) -> Lanes:
-    """The logarithm of a positive, normal number."""
-    exponent = (as_bits(x) + (_ONE_BITS - _ROOT_HALF_BITS)) >> 52
-    mantissa = as_lanes(as_bits(x) + _ONE_BITS - (exponent << 52))
+    """Return the natural logarithm of a positive number that is not subnormal.
+
+    With x = 2ⁿ m and m between √½ and √2, it is n ln 2 + ln m. Both n and m are read from the bits of x.
+    """
+    exponent = (as_bits(x) + (ONE_BITS - _ROOT_HALF_BITS)) >> 52
+    mantissa = as_lanes(as_bits(x) + ONE_BITS - (exponent << 52))
     return (as_lanes(exponent | _TWO_52_BITS) - (_TWO_52 + 1023)) * _LN2 + _log_near_one(mantissa, _LOG)
 
 
 @inline
-def rough_log(x: Singles) -> Singles:
-    """The same in single precision."""
-    exponent = (as_halves(x) + (_SINGLE_ONE_BITS - _SINGLE_ROOT_HALF_BITS)) >> 23
-    mantissa = as_singles(as_halves(x) + _SINGLE_ONE_BITS - (exponent << 23))
-    return (value_of(exponent) - 127.0) * _LN2 + _log_near_one(mantissa, _ROUGH_LOG)
+def rough_log(x: Lanes32) -> Lanes32:
+    """Return the natural logarithm as `log` does, but in single precision."""
+    exponent = (float32.as_bits(x) + (_ONE_BITS32 - _ROOT_HALF_BITS32)) >> 23
+    mantissa = float32.as_lanes(float32.as_bits(x) + _ONE_BITS32 - (exponent << 23))
+    return (float32.to_float(exponent) - 127.0) * _LN2 + _log_near_one(mantissa, _ROUGH_LOG)
 
 
 @inline
-def rough_sin_cos(x: Singles) -> tuple[Singles, Singles]:
-    """As `sin_cos`, to 5e-7."""
+def rough_sin_cos(x: Lanes32) -> tuple[Lanes32, Lanes32]:
+    """Return the sine and the cosine in single precision, to an error of 5e-7, for |x| up to π/4."""
     return x * polynomial(x * x, _ROUGH_SIN), polynomial(x * x, _ROUGH_COS)
 
 
 @inline
 def sin_cos(x: Lanes) -> tuple[Lanes, Lanes]:
-    """The sine and cosine, for |x| up to π/4."""
+    """Return the sine and the cosine, for |x| up to π/4."""
     return x * polynomial(x * x, _SIN), polynomial(x * x, _COS)
 
 
@@ -181,8 +198,8 @@ def rough_erf_and_gaussian(x: Lanes) -> tuple[Lanes, Lanes]:
     This is faster than `erf_and_gaussian`, and no simulation could detect the difference.
     """
     size = minimum(fabs(x), 6.8)
-    exponent = size * size * (-0.5 / _LN2)  # to base 2
-    biased = exponent + (_TWO_52 + 1023)  # the sum is rounded to a whole number
+    exponent = size * size * (-0.5 / _LN2)  # The Gaussian is 2 to this power.
+    biased = exponent + (_TWO_52 + 1023)  # The addition rounds the exponent to an integer.
     r = (exponent - (biased - (_TWO_52 + 1023))) * _LN2
     power = as_lanes(as_bits(biased) << 52)
     remainder = (power * r) * polynomial(r, _ROUGH_EXPM1)

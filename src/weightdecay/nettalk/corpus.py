@@ -1,4 +1,8 @@
-"""Reading and fetching the NETtalk corpus, which is © 1988 Terrence J. Sejnowski."""
+"""Reading and fetching the NETtalk corpus, which is © 1988 Terrence J. Sejnowski.
+
+Each row of the file has a word, its phonemes, its stresses and a digit. There is one phoneme and one stress for each
+letter of the word. A notice may stand above the first row.
+"""
 
 import hashlib
 import re
@@ -12,27 +16,34 @@ from ..spec.nettalk import UCI
 from ..spec.settings import SettingsError
 from .phonemes import PHONEMES, STRESSES
 
-ROWS = 20_008
-MAX_BYTES = 50_000_000  # the corpus has half a million
-_NOTICE_LINES = 30
+ROWS = 20_008  # in the whole corpus
+MAX_BYTES = 50_000_000  # The whole corpus has half a million bytes.
+_NOTICE_LINES = 30  # A notice at the top of a file may be this long.
 _ROW = re.compile(rf"([a-z]+)\s+([{re.escape(PHONEMES)}]+)\s+([{STRESSES}]+)\s+\d")
 
 
 class Word(NamedTuple):
+    """A word and its pronunciation, as three strings of the same length."""
+
     letters: str
     phonemes: str
     stresses: str
 
 
 class Corpus(NamedTuple):
+    """The contents of a corpus file."""
+
     words: list[Word]  # the first pronunciation of each spelling
-    malformed: int
-    repeated: int
-    sha256: str
+    malformed: int  # the number of rows that could not be read
+    repeated: int  # the number of rows that gave a further pronunciation of a word
+    sha256: str  # the hash of the file
 
 
 def parse(data: bytes, source: str) -> Corpus:
-    """The words of a file, after any notice at its top. `source` names it in an error."""
+    """Return the corpus that a file's bytes hold. `source` is the file's name, for error messages.
+
+    A few malformed rows are skipped. If there are more than about one in twenty, the file is refused.
+    """
     if len(data) > MAX_BYTES:
         raise SettingsError(f"corpus: {source} is past the limit of {MAX_BYTES:,} bytes")
     words: dict[str, Word] = {}
@@ -54,6 +65,7 @@ def parse(data: bytes, source: str) -> Corpus:
 
 
 def read(path: str | Path) -> Corpus:
+    """Return the corpus in a file, or raise a SettingsError that says what is wrong with the file."""
     try:
         with open(path, "rb") as file:
             return parse(file.read(MAX_BYTES + 1), str(path))
@@ -62,7 +74,7 @@ def read(path: str | Path) -> Corpus:
 
 
 def download(url: str, path: Path) -> None:
-    """Fetch the corpus, and keep it only if it is whole and parses."""
+    """Download the corpus to `path`. Nothing is written unless it has arrived whole and can be parsed."""
     try:
         with urlopen(url, timeout=30) as response:
             data = response.read(MAX_BYTES + 1)
@@ -70,7 +82,8 @@ def download(url: str, path: Path) -> None:
         if len(data) < min(announced, MAX_BYTES):
             raise HTTPException("the transfer was cut short")
         found = parse(data, "what it sent")
-        # A copy from elsewhere may be an extract, but only its announced length can show that it is meant as one.
+        # Another server may offer an extract with fewer rows. Unless it announced the length, though, an extract cannot
+        # be told from a transfer that broke off.
         rows = len(found.words) + found.malformed + found.repeated
         if (url == UCI or not announced) and (rows < ROWS or not data.rstrip()[-1:].isdigit()):
             raise HTTPException(f"the transfer was cut short, at row {rows:,} of {ROWS:,}")
