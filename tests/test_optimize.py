@@ -103,7 +103,7 @@ def test_linear_unit_finds_the_known_best_rate():
 def test_recovers_from_a_first_guess_that_diverges():
     result = wd.optimize(wd.Scenario(K=1, eta=3.5, activation="linear"), 10, 5, controls=["eta"])
     assert np.isnan(result.eps_g_baseline[-1])
-    assert result.status == wd.Status.SUCCESS
+    assert (result.status, result.status_baseline) == (wd.Status.SUCCESS, wd.Status.DIVERGED)
     np.testing.assert_allclose(result.eta_opt, 1, atol=2e-3)
 
 
@@ -182,6 +182,39 @@ def test_the_gain_at_finite_N_is_what_simulations_from_other_starts_find():
         np.exp((without - with_it).mean().item()), abs=5 * result.gain_error.item()
     )
     assert (result.gain_error / result.gain).item() == pytest.approx((without - with_it).std().item() / 8, rel=0.6)
+
+
+def linear_unit_at_finite_N(eta, alpha_end, control, **settings):
+    """A linear unit diverges above η = 2, and near that rate only some of its replicas pass a low limit."""
+    scenario = wd.Scenario(K=1, eta=eta, activation="linear")
+    return wd.optimize(scenario, alpha_end, 2, [control], N=30, starts=2, replicas=32, search="local", **settings)
+
+
+def test_the_gain_is_infinite_if_the_baseline_diverges():
+    result = linear_unit_at_finite_N(3.5, 10, "eta")
+    assert (result.status, result.status_baseline) == (wd.Status.SUCCESS, wd.Status.DIVERGED)
+    assert (result.gain, result.failed_replicas, result.failed_replicas_baseline) == (np.inf, 0, 32)
+    assert np.isfinite(result.eps_g_simulated).all()
+
+
+def test_replicas_that_diverge_are_counted_and_not_left_out_of_the_gain():
+    result = linear_unit_at_finite_N(1.95, 10, "eta", divergence_limit=6)
+    assert (result.status, result.status_baseline) == (wd.Status.SUCCESS, wd.Status.SUCCESS)
+    assert 0 < result.failed_replicas_baseline < 32
+    assert result.gain == np.inf
+
+
+def test_there_is_no_gain_if_replicas_diverge_under_the_schedule():
+    result = linear_unit_at_finite_N(1.95, 10, "gamma", divergence_limit=6, bounds={"gamma": (0, 1e-4)})
+    assert result.status == wd.Status.DIVERGED
+    assert 0 < result.failed_replicas < 32
+    assert np.isnan(result.gain)
+
+
+def test_a_run_that_outgrows_the_quadrature_under_every_schedule_is_unresolved_and_not_diverged():
+    scenario = wd.Scenario(K=1, eta=20, activation="gelu", v0=0.1)
+    result = wd.optimize(scenario, 100, 1, bounds={"gamma": (0, 1e-5)}, search="local")
+    assert (result.status, result.status_baseline) == (wd.Status.UNRESOLVED, wd.Status.UNRESOLVED)
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""The settings of a search for the best schedule."""
+"""The settings and the outputs of `optimize`, the search for the schedule that minimises the final error."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -9,45 +9,54 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from .dynamics import Averaged, trajectory_outputs
 from .monte_carlo import MonteCarlo
 from .numbers import Grid, Integer, NonNegative, Number, Positive, Range, Seed, grid_values, within
+from .parts import Solver, is_valid_for
 from .rates import RATES
 from .run import Dimensions, Output
 from .scenario import Scenario
 from .schedule import Schedule, peak
 from .settings import suggestion
 
-OPTIMA = 4  # the searches that are taken to the end
+OPTIMA = 4  # the number of descents whose final errors are reported
 
 
-def _known(name: Any) -> str:
+def _rate_name(name: Any) -> str:
+    """Return the name if it is that of a rate, and refuse it otherwise."""
     if not isinstance(name, str) or name not in RATES:
         raise ValueError(f"unknown rate '{name}'; {suggestion(name, RATES)}")
     return name
 
 
 def _as_controls(value: Any) -> tuple[str, ...]:
-    names = [*map(_known, value if isinstance(value, list | tuple) else [value])]
+    """Return the sorted names of the controls, given one name or a list of them."""
+    given = value if isinstance(value, list | tuple) else [value]
+    names = [_rate_name(name) for name in given]
     if not names or len(set(names)) < len(names):
         raise ValueError(f"should name one or more of {', '.join(RATES)}, once each")
     return tuple(sorted(names))
 
 
 def _with_default_bounds(given: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+    """Check the bounds that are given, and return them together with the defaults for the other rates."""
     for name, (low, high) in given.items():
+        _rate_name(name)
         if low >= high:
-            raise ValueError(f"{_known(name)}: the lower bound {low:g} should be below the upper one, {high:g}")
+            raise ValueError(f"{name}: the lower bound {low:g} should be below the upper one, {high:g}")
         for bound in (low, high):
-            Scenario.validate_one(_known(name), bound)
+            Scenario.validate_one(name, bound)
     return {name: rate.bounds for name, rate in RATES.items()} | given
 
 
 @cache
 def _control_outputs(controls: tuple[str, ...], simulated: bool, tasks: bool) -> dict[str, Output]:
+    """Return the variables of a result. `simulated` says that the schedule is also replayed at a finite N."""
     trajectory = trajectory_outputs(tasks=tasks)
     replay = {
         "eps_g_simulated": Output(("alpha",), "geometric mean of the generalization error in simulations at N"),
         "eps_g_simulated_baseline": Output(("alpha",), "the same in simulations without the optimal schedule"),
         "gain": Output((), "factor by which the schedule lowers the final error in simulations at N"),
         "gain_error": Output((), "standard error of the gain"),
+        "failed_replicas": Output((), "number of simulations that have failed by alpha_end"),
+        "failed_replicas_baseline": Output((), "number of those that have failed without the optimal schedule"),
     }
     return {
         **trajectory,
@@ -57,7 +66,7 @@ def _control_outputs(controls: tuple[str, ...], simulated: bool, tasks: bool) ->
         **{
             f"{name}_baseline": Output(output.dims, f"{output.long_name}, without the optimal schedule")
             for name, output in trajectory.items()
-            if name not in ("T", "status")
+            if name != "T"
         },
         "eps_g_optima": Output(("optimum",), "final error at which a search ended"),
         "iterations": Output((), "iterations of the search that gave the schedule"),
@@ -66,6 +75,8 @@ def _control_outputs(controls: tuple[str, ...], simulated: bool, tasks: bool) ->
 
 
 class Optimize(Averaged):
+    """A scenario, the rates in it that are to be optimised, and the window of time over which they act."""
+
     kind = "optimize"
     title = "On-line learning with weight decay: the schedule that minimises the final error"
     dimension_names = {**Averaged.dimension_names, "optimum": "search, from the best down"}  # noqa: RUF012
@@ -115,33 +126,38 @@ class Optimize(Averaged):
     eps_g_target: Positive | None = Field(default=None, description="final ε_g at which to stop early")
 
     def times(self) -> tuple[float, ...]:
+        """Return the times α at which the trajectories are recorded."""
         return grid_values(self.alpha or Range(stop=self.alpha_end, num=301))
 
     def drawn_at(self) -> int | None:
+        """Return the input dimension at which a `drawn` start is drawn, if it is known."""
         return self.start_N or self.N
 
     def check(self) -> None:
         if self.N:
-            self.replay()
+            self.replay()  # making the simulation's settings checks them
         super().check()
 
-    def _drawn(self) -> dict[str, Any]:
+    def _drawn_start(self) -> dict[str, Any]:
+        """Return the settings that replace the scenario's start by one that is drawn at N."""
         return {"start": "drawn", "start_N": self.N, "Q0": None, "R0": None}
 
     def training_runs(self) -> list[Self]:
-        """One for each start over which the error is averaged."""
+        """Return one run for each of the starts over which ln ε_g is averaged."""
         if not self.N:
             return [self]
-        first = self.start_seed * self.starts % 2**62 + 1  # the replay's starts come from `start_seed` itself
-        return [self.replace(**self._drawn(), N=None, start_seed=first + n) for n in range(self.starts)]
+        # Each `start_seed` has its own block of seeds. The replay draws other starts, so the gain is a fair test.
+        first_seed = self.start_seed * self.starts % 2**62 + 1
+        return [self.replace(**self._drawn_start(), N=None, start_seed=first_seed + n) for n in range(self.starts)]
 
     def replay(self, **rates: Schedule) -> MonteCarlo:
-        """The simulations at N, each from a start of its own."""
+        """Return the settings of the simulations at N, with these rates. Each replica has a start of its own."""
         settings = {key: value for key, value in self.given().items() if key in MonteCarlo.model_fields}
         alpha = sorted({*self.times(), self.alpha_end})
-        settings |= self._drawn() | rates | {"alpha": alpha, "replicas": self.replicas, "seed": self.start_seed}
-        literal = self.optimizer != "sgd" or (self.spectrum and self.spectrum.data)
-        return MonteCarlo(**settings, start_per_replica=True, method="weights" if literal else "overlaps")
+        settings |= self._drawn_start() | rates | {"alpha": alpha, "replicas": self.replicas, "seed": self.start_seed}
+        # With some learning rules, and with inputs from a file, the overlaps alone are not a Markov chain.
+        needs_weights = not is_valid_for(self, Solver.OVERLAP_CHAIN) or (self.spectrum and self.spectrum.data)
+        return MonteCarlo(**settings, start_per_replica=True, method="weights" if needs_weights else "overlaps")
 
     def outputs(self) -> Mapping[str, Output]:
         return _control_outputs(self.controls, simulated=bool(self.N), tasks=bool(self.switch_at))
