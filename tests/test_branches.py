@@ -64,3 +64,13 @@ def test_says_if_there_is_no_first_point_or_too_few_steps():
     scenario = wd.Scenario(K=3, eta=0.2, gamma=0.02)
     assert wd.branch(scenario, "gamma", 0, "specialized").status == wd.Status.DOES_NOT_EXIST
     assert wd.branch(scenario, "gamma", 0, max_steps=5).status == wd.Status.NOT_CONVERGED
+
+
+def test_a_branch_ends_where_a_student_outgrows_the_quadrature():
+    scenario = wd.Scenario(K=1, eta=1, gamma=0.02, activation="gelu", v0=0.1)
+    branch = wd.branch(scenario, "gamma", 0)
+    assert branch.status == wd.Status.UNRESOLVED
+    last = branch.dropna("step", subset=["eps_g"]).isel(step=-1)
+    statuses = [wd.integrate(scenario.replace(gamma=share * last.value.item()), [1e4]).status for share in (1, 0.8)]
+    assert statuses == [wd.Status.SUCCESS, wd.Status.UNRESOLVED]
+    assert wd.branch(scenario.replace(gamma=0), "gamma", 0.02).status == wd.Status.UNRESOLVED

@@ -7,8 +7,8 @@ from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 import weightdecay as wd
-from weightdecay.solvers.fixed_points.reduced import Reduced
-from weightdecay.spec.stationary import FixedPoint
+from weightdecay.solvers.fixed_points.reduced import ReducedFlow
+from weightdecay.spec.stationary import FixedPoint, Reason
 
 
 @pytest.mark.parametrize(
@@ -96,12 +96,12 @@ def full_spectrum(point, eta, gamma, sigma2):
 @example(3, 2.3, 0.01, "symmetric")
 @example(4, 0.3, 0.002, "specialized")
 def test_four_small_blocks_hold_the_whole_spectrum(K, eta, gamma_tilde, phase):
-    flow = Reduced(FixedPoint(K=K, eta=eta, gamma=eta * gamma_tilde, sigma2=0.05))
+    flow = ReducedFlow(FixedPoint(K=K, eta=eta, gamma=eta * gamma_tilde, sigma2=0.05))
     x = getattr(flow, phase)()
     assume(x is not None)
     point = wd.fixed_point(wd.Scenario(K=K, eta=eta, gamma=eta * gamma_tilde, sigma2=0.05), phase)
     modes, (_, rates) = flow.modes(x), full_spectrum(point, eta, eta * gamma_tilde, 0.05)
-    np.testing.assert_allclose(np.repeat(modes.rates, modes.counts), rates, atol=1e-8)
+    np.testing.assert_allclose(np.repeat(modes.rates, modes.multiplicities), rates, atol=1e-8)
     np.testing.assert_allclose(point.growth_rate, rates[:4], atol=1e-8)
     assert (point.stable, point.unstable_modes) == (rates[0] < 0, (rates > 0).sum())
 
@@ -157,7 +157,6 @@ def test_nearest_finds_the_saddle_or_the_end_whichever_is_next_to_the_start():
 @pytest.mark.parametrize(
     "changes",
     [
-        {"K": 3, "eta": 2.3},
         {"K": 5, "eta": 1},
         {"K": 3, "M": 2},
         {"M": 3},
@@ -175,11 +174,63 @@ def test_learning_is_trapped_just_above_the_critical_decay_and_not_at_half_of_it
     assert above.eps_g.item() == pytest.approx(wd.fixed_point(scenario.replace(gamma=1.1 * gamma_max)).eps_g.item())
 
 
+def ends_specialized(scenario, alpha_end):
+    """Whether the students have different directions in the teachers' span at the end of a trajectory."""
+    first, second, *_ = np.linalg.svd(wd.integrate(scenario, [alpha_end]).R[0], compute_uv=False)
+    return bool(second > 0.02 * first)
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"), [({"gamma_v": 0.0006}, 0.01228), ({}, 0.01311), ({"T": "graded"}, 0.01524)], ids=str
+)
+def test_critical_decay_ignores_a_mode_that_only_makes_trained_output_weights_unequal(changes, expected):
+    scenario = wd.Scenario(K=2, eta=0.2, eta_v=0.2, **changes)
+    gamma_max = wd.critical_decay(scenario)
+    assert gamma_max == pytest.approx(expected, rel=2e-3)
+    below, above = (scenario.replace(gamma=share * gamma_max) for share in (0.98, 1.02))
+    assert ends_specialized(below.replace(start_scale=0.1), 1e5)
+    for start in ({}, {"start_scale": 0.1}, {"start": "near_teacher"}):
+        assert not ends_specialized(above.replace(**start), 1e5)
+    assert not wd.fixed_point(above).stable
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"K": 1}, Reason.ALWAYS_STABLE),
+        ({"K": 3, "eta": 4}, Reason.NEVER_SPECIALIZED),
+    ],
+    ids=str,
+)
+def test_a_critical_decay_that_is_nan_says_why(changes, reason, caplog):
+    settings = {"K": 2, "eta": 0.2} | changes
+    assert np.isnan(wd.critical_decay(wd.Scenario(**settings)))
+    assert caplog.messages == [f"The critical decay is NaN, because {reason.explanation()}."]
+    sweep = wd.run({"kind": "critical_decay", "sweep": {"sigma2": [0, 0.01]}, **settings}, progress=False)
+    assert (sweep.reason == reason).all()
+    assert (sweep.status != wd.Status.SUCCESS).all()
+    assert f"{reason.value}, {reason.explanation()}" in sweep.reason.long_name
+
+
+def test_a_point_beyond_the_reach_of_the_quadrature_is_unresolved():
+    """A student whose output weight is small has to grow long. GELU is averaged up to a variance of about 20."""
+    inside, beyond = (wd.Scenario(K=1, eta=1, activation="gelu", v0=v0) for v0 in (0.5, 0.1))
+    assert wd.fixed_point(inside).status == wd.Status.SUCCESS
+    assert wd.integrate(beyond, [1e4]).status == wd.Status.UNRESOLVED
+    for phase in ("symmetric", "specialized", "nearest"):
+        point = wd.fixed_point(beyond, phase)
+        assert point.status == wd.Status.UNRESOLVED
+        assert np.isnan(point.eps_g)
+    result = wd.run({"kind": "critical_decay", **beyond.given()}, progress=False)
+    assert (result.status, result.reason) == (wd.Status.UNRESOLVED, Reason.BEYOND_REACH)
+
+
 @pytest.mark.parametrize("eta", [2.6, 4])
 def test_there_is_no_critical_decay_where_no_decay_lets_the_students_specialize(eta):
     result = wd.run({"kind": "critical_decay", "K": 3, "eta": eta}, progress=False)
     assert result.status == wd.Status.DOES_NOT_EXIST
     assert np.isnan(result.gamma_max)
+    assert result.reason == Reason.NEVER_SPECIALIZED
     points = [
         wd.fixed_point(wd.Scenario(K=3, eta=eta, gamma=share * result.gamma_stable.item())) for share in (0.99, 1.01)
     ]

@@ -1,5 +1,6 @@
 """The functions that users call. Each builds the settings of one kind of experiment, and runs its solver."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -16,7 +17,7 @@ from .spec.dynamics import Ode
 from .spec.monte_carlo import MonteCarlo
 from .spec.run import Run
 from .spec.scenario import Scenario
-from .spec.stationary import Branch, CriticalDecay, FixedPoint, SmallEta
+from .spec.stationary import Branch, CriticalDecay, FixedPoint, Reason, SmallEta
 from .store.in_process import entries_for, run_experiment
 from .sweeps.kinds import solver_of
 
@@ -76,7 +77,8 @@ def optimize(
     the trajectory at the scenario's own rates. `scenario.replace(gamma=result.gamma_opt)` replays it.
 
     With `N`, it minimises the mean of ln ε_g over starts drawn at that N. It then simulates from fresh
-    ones, with the schedule and without, and returns the `gain` and its `gain_error`.
+    ones, with the schedule and without, and returns the `gain` and its `gain_error`. The gain is
+    infinite if some of the simulations diverge without the schedule, and none with it.
     """
     settings |= {"alpha_end": alpha_end, "intervals": intervals, "controls": controls, "bounds": bounds or {}}
     return _solve(Optimize(**scenario.given() | settings))
@@ -95,8 +97,15 @@ def fixed_point(scenario: Scenario, phase: str = "symmetric") -> xr.Dataset:
 
 @runs(CriticalDecay)
 def critical_decay(scenario: Scenario) -> float:
-    """The γ above which the symmetric point is stable. NaN if the students specialize at no smaller γ."""
-    return float(_solve(CriticalDecay(**scenario.given()))["gamma_max"])
+    """Return the largest γ at which students that start next to the symmetric plateau still specialize.
+
+    If there is no such decay, the result is NaN, and a warning in the log says why. A sweep of the kind
+    `critical_decay` gives that as the variable `reason`.
+    """
+    result = _solve(CriticalDecay(**scenario.given()))
+    if reason := Reason(int(result["reason"])):
+        logging.getLogger("weightdecay").warning("The critical decay is NaN, because %s.", reason.explanation())
+    return float(result["gamma_max"])
 
 
 @runs(Branch)

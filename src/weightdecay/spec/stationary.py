@@ -1,6 +1,10 @@
-"""Runs without time: fixed points, their branches, and the small-η formulas."""
+"""The settings and the outputs of the kinds in which nothing changes with α.
+
+These are a fixed point, a branch of fixed points, the critical decay, and the formulas for a small learning rate.
+"""
 
 from collections.abc import Mapping
+from enum import IntEnum
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -8,40 +12,46 @@ from pydantic import Field
 
 from .dynamics import SAAD_RATTRAY, UNIT_DIMENSIONS, Ode, ScenarioRun, overlap_outputs, unit_dimensions
 from .numbers import Integer, Number, Positive, within
+from .parts import Shape, count_variables
 from .run import STATUS, Dimensions, Output, Run
-from .scenario import Scenario
+from .scenario import START_SETTINGS, Scenario
 from .schedule import Schedule
 from .settings import SettingsError, located, suggestion
 
-MAX_ENTRIES = 2_000  # of a state whose full Jacobian is needed
-LONGEST_TEACHER = 1e6  # and the inverse is the shortest: beyond them, rounding swamps the Jacobian
-MODES = 4
+MAX_ENTRIES = 2_000  # the most variables for which the full Jacobian is computed
+MAX_TEACHER_NORM = 1e6  # if the largest T_nn is above this or below its inverse, rounding swamps the Jacobian
+MODES = 4  # the number of growth rates that are reported
 
-# What the reduced equations take into account, and what only chooses a start.
+# The reduced equations take these settings into account. Any other has to have its default, or only choose a start.
 _REDUCED = {"K", "T", "eta", "gamma", "sigma2", "batch"}
-_START = {"start", "start_seed", "start_scale", "start_N", "start_norm", "Q0", "R0"}
 
 
 class Stationary(ScenarioRun):
     """A scenario in which nothing changes with α."""
 
     def is_reduced(self) -> bool:
-        """Whether four equations cover it, at any K."""
-        plain = Scenario(K=self.K, eta=1)
-        own, usual = (dict(scenario) | scenario.spelled_out() for scenario in (self, plain))
-        isotropic = (
-            self.T == plain.T if isinstance(self.T, str) else np.array_equal(self.T, self.T[0][0] * np.eye(self.K))
-        )
-        return self.K > 1 and isotropic and all(own[key] == usual[key] for key in usual.keys() - _REDUCED - _START)
+        """Return whether the four reduced equations for R, S, Q and C describe the scenario.
+
+        They do for the soft committee machine of Saad and Rattray's Section III, with K = M and an isotropic teacher.
+        """
+        if isinstance(self.T, str):
+            isotropic = self.T == "isotropic"
+        else:
+            isotropic = np.array_equal(self.T, self.T[0][0] * np.eye(self.K))
+        committee = Scenario(K=self.K, eta=1)
+        own, defaults = dict(self) | self.spelled_out(), dict(committee) | committee.spelled_out()
+        other_settings = defaults.keys() - _REDUCED - START_SETTINGS
+        return self.K > 1 and isotropic and all(own[key] == defaults[key] for key in other_settings)
 
     def in_time(self, **changes: Any) -> Ode:
-        """The same scenario, as the integrator takes it."""
+        """Return the same scenario, with these changes, as the settings of an integration in time."""
         settings = {key: value for key, value in self.given().items() if key in Scenario.model_fields}
         return Ode(**settings | changes, alpha=[0])
 
     def entries(self) -> int:
-        """About how many numbers of the state can change."""
-        vectors, shells = self.K * (2 if self.momentum_rate else 1), self.spectrum.count() if self.spectrum else 1
+        """Return about how many variables the full equations have."""
+        vectors = self.K * (1 + count_variables(self, Shape.VECTOR))
+        shells = self.spectrum.count() if self.spectrum else 1
         return shells * (vectors * (vectors + 1) // 2 + vectors * self.teachers) + self.K
 
     def check(self) -> None:
@@ -51,11 +61,11 @@ class Stationary(ScenarioRun):
                 raise SettingsError(f"{key}: kind {self.kind} needs a constant, not a schedule")
         if self.eta == 0:
             raise SettingsError(f"eta: kind {self.kind} needs a rate above 0")
-        longest = 1.0 if isinstance(self.T, str) else max(row[n] for n, row in enumerate(self.T))
-        if not 1 / LONGEST_TEACHER <= longest <= LONGEST_TEACHER:
+        largest_norm = 1.0 if isinstance(self.T, str) else max(row[n] for n, row in enumerate(self.T))
+        if not 1 / MAX_TEACHER_NORM <= largest_norm <= MAX_TEACHER_NORM:
             raise SettingsError(
-                f"T: kind {self.kind} needs the largest entry within {1 / LONGEST_TEACHER:g} to"
-                f" {LONGEST_TEACHER:g}, not {longest:g}"
+                f"T: kind {self.kind} needs the largest entry within {1 / MAX_TEACHER_NORM:g} to"
+                f" {MAX_TEACHER_NORM:g}, not {largest_norm:g}"
             )
         if not self.is_reduced():
             if self.entries() > MAX_ENTRIES:
@@ -64,7 +74,7 @@ class Stationary(ScenarioRun):
                     f"{key}: the state has {self.entries():,} entries, past the limit of {MAX_ENTRIES:,} for kind"
                     f" {self.kind}; only the reduced equations can have more"
                 )
-            self.in_time(start="random", Q0=None, R0=None)
+            self.in_time(start="random", Q0=None, R0=None)  # making the integration's settings checks them
 
     def point_seconds(self) -> float:
         """The cost of finding one fixed point."""
@@ -94,6 +104,8 @@ _FIXED_POINT = {
 
 
 class FixedPoint(Stationary):
+    """A scenario, and which of its fixed points to find."""
+
     kind = "fixed_point"
     title = "On-line learning with weight decay: a fixed point of the overlaps"
     dimension_names = {**UNIT_DIMENSIONS, "mode": "eigenvalue, from the largest down"}  # noqa: RUF012
@@ -105,12 +117,13 @@ class FixedPoint(Stationary):
     )
 
     def is_reduced(self) -> bool:
+        """Return whether the reduced equations serve. The point nearest a start need not have their symmetry."""
         return self.phase != "nearest" and super().is_reduced()
 
     def check(self) -> None:
         super().check()
         if self.phase == "nearest":
-            self.in_time()
+            self.in_time()  # only this phase uses the scenario's own start, which is checked here
 
     def outputs(self) -> Mapping[str, Output]:
         return _FIXED_POINT
@@ -136,6 +149,8 @@ _BRANCH = {
 
 
 class Branch(FixedPoint):
+    """A fixed point, and the setting along which to follow it."""
+
     kind = "branch"
     title = "On-line learning with weight decay: a fixed point as one setting changes"
     dimension_names = {**FixedPoint.dimension_names, "step": "place along the branch"}  # noqa: RUF012
@@ -145,17 +160,21 @@ class Branch(FixedPoint):
     max_steps: Annotated[Integer, within(2, 100_000)] = Field(default=500, description="points after which to give up")
 
     def value_at(self, share: float) -> float:
+        """Return the value of the setting at that share of the way from the scenario's own value to `stop`."""
         return float((1 - share) * getattr(self, self.along) + share * self.stop)
 
     def at(self, value: float) -> FixedPoint:
+        """Return the settings of the single fixed point at which the followed setting has that value."""
         settings = {key: given for key, given in self.given().items() if key in FixedPoint.model_fields}
         return FixedPoint(**settings | {self.along: value})
 
     def is_reduced(self) -> bool:
+        """Return whether the reduced equations serve at both ends of the range."""
         return super().is_reduced() and self.at(self.stop).is_reduced()
 
     def check(self) -> None:
-        numeric = [key for key in Scenario.model_fields if key not in _START and type(getattr(self, key)) is float]
+        settings = [key for key in Scenario.model_fields if key not in START_SETTINGS]
+        numeric = [key for key in settings if type(getattr(self, key)) is float]
         if self.along not in numeric:
             raise SettingsError(f"along: '{self.along}' is not a real number here; {suggestion(self.along, numeric)}")
         if self.stop == getattr(self, self.along):
@@ -174,16 +193,45 @@ class Branch(FixedPoint):
         return 75 * super().seconds()
 
 
+class Reason(IntEnum):
+    """Why there is no critical decay. These are the values of the variable `reason`."""
+
+    NONE = 0
+    NO_PLATEAU = 1
+    ALWAYS_STABLE = 2
+    NEVER_SPECIALIZED = 3
+    NEVER_TRAPPED = 4
+    TOO_MANY_VARIABLES = 5
+    BEYOND_REACH = 6
+
+    def explanation(self) -> str:
+        """Return the reason as a clause that can follow "because"."""
+        return _EXPLANATIONS[self]
+
+
+_EXPLANATIONS = {
+    Reason.NONE: "it is not",
+    Reason.NO_PLATEAU: "students that are held alike come to rest at no decay",
+    Reason.ALWAYS_STABLE: "the symmetric point is stable at every decay at which it exists",
+    Reason.NEVER_SPECIALIZED: "students that leave the symmetric point specialize at no decay",
+    Reason.NEVER_TRAPPED: "the students specialize however strong the decay is",
+    Reason.TOO_MANY_VARIABLES: "there are too many overlaps to follow the students that leave the symmetric point",
+    Reason.BEYOND_REACH: "the students grow past the variance up to which their activation can be averaged",
+}
+_REASONS = "; ".join(f"{reason.value}, {reason.explanation()}" for reason in Reason)
 _CRITICAL_DECAY = {
-    "gamma_max": Output((), "weight decay above which the plateau traps students that would otherwise specialize"),
+    "gamma_max": Output((), "weight decay above which students that start on the plateau do not specialize"),
     "gamma_stable": Output((), "weight decay above which the symmetric point is stable"),
+    "reason": Output((), f"why gamma_max is NaN: {_REASONS}"),
     **STATUS,
 }
 
 
 class CriticalDecay(Stationary):
+    """A scenario whose critical decay is wanted. Its own γ plays no part."""
+
     kind = "critical_decay"
-    title = "On-line learning with weight decay: the decay above which the symmetric point is stable"
+    title = "On-line learning with weight decay: the decay above which the students do not specialize"
 
     def outputs(self) -> Mapping[str, Output]:
         return _CRITICAL_DECAY
@@ -214,6 +262,8 @@ _SMALL_ETA = {
 
 
 class SmallEta(Run):
+    """The settings of the formulas in Section III of Saad and Rattray."""
+
     kind = "small_eta"
     title = "On-line learning with weight decay: the formulas for a small learning rate"
     references = SAAD_RATTRAY

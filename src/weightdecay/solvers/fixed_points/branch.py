@@ -1,9 +1,16 @@
-"""A fixed point as one setting changes, by pseudo-arclength continuation, which passes through folds.
+"""The kind `branch`: a fixed point as one setting changes, by pseudo-arclength continuation.
 
-A position is the state, followed by the share of the way from the scenario's own value to `stop`.
+Let p be the share of the way from the scenario's own value of the setting to `stop`. The fixed points f(x, p) = 0 form
+a curve of *positions* z = (x, p). From a point z₀ with the tangent t, a step of length h solves
+
+    f(z) = 0,        t · (z − z₀) = h
+
+by Newton's method. Since p is one of the unknowns, the curve can be followed through a fold, where p turns back.
+Lengths are measured with x in units of its own size, and p as it is.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,129 +19,195 @@ from ...parallel import checkpoint
 from ...spec.run import Result, Status
 from ...spec.settings import SettingsError
 from ...spec.stationary import Branch
-from .flow import RUNAWAY, Flow, Modes
-from .full import Full
-from .point import stability
-from .reduced import Reduced
+from .flow import BeyondReachError, Flow, Modes
+from .full import FullFlow
+from .point import find, stability
+from .reduced import ReducedFlow
 
-_LONGEST, _SHORTEST = 0.02, 1e-7  # steps, in units of the state's size and of the setting's range
-_CORNER = 1e-3  # a step that is short enough to cross to another branch
-_STRAIGHT = 0.98  # the least cosine of a step's turn; more turning suggests a jump to another branch
+_MAX_STEP = 0.02
+_MIN_STEP = 1e-7
+_BIFURCATION_TOLERANCE = 1e-6  # the length to which a bifurcation is located
+_MERGING_STEP = 1e-3  # a step this short ends close enough to a crossing branch for Newton's method to find that one
+_MIN_COSINE = 0.98  # of the angle between two tangents; a sharper turn suggests a jump to another branch
+_MAX_NEWTON_STEPS = 12
 
 
 class Point(NamedTuple):
-    position: np.ndarray
-    tangent: np.ndarray  # of length 1 in `units`
-    flow: Flow
+    """A fixed point on the branch."""
+
+    position: np.ndarray  # x, followed by p
+    tangent: np.ndarray  # it has length 1 when measured in `units`
+    flow: Flow  # the equations at this p
     modes: Modes
     fold: bool = False
     stability_change: bool = False
 
-    def units(self) -> np.ndarray:
-        x = self.position[:-1]
-        return np.append(np.full(len(x), max(np.linalg.norm(x), 1e-3 * self.flow.T)), 1.0)
+    @property
+    def x(self) -> np.ndarray:
+        return self.position[:-1]
 
-    def differs(self, other: "Point") -> tuple[bool, bool]:
-        """In its direction along the setting, and in its stability."""
-        return self.tangent[-1] * other.tangent[-1] < 0, self.modes.unstable() != other.modes.unstable()
+    @property
+    def share(self) -> float:
+        return float(self.position[-1])
+
+    def units(self) -> np.ndarray:
+        """Return the unit of length for each entry of a position."""
+        size = max(np.linalg.norm(self.x), 1e-3 * self.flow.T)
+        return np.append(np.full(len(self.x), size), 1.0)
+
+    def turns_before(self, other: "Point") -> bool:
+        """Return whether the branch runs the other way along the setting at the other point."""
+        return bool(self.tangent[-1] * other.tangent[-1] < 0)
+
+    def changes_stability_before(self, other: "Point") -> bool:
+        """Return whether the other point has another number of unstable directions."""
+        return self.modes.unstable_count() != other.modes.unstable_count()
+
+    def bifurcates_before(self, other: "Point") -> bool:
+        """Return whether there is a fold or a change of stability on the way to the other point."""
+        return self.turns_before(other) or self.changes_stability_before(other)
 
 
 class Continuation:
-    def __init__(self, run: Branch) -> None:
-        self.run, self.flow_class = run, Reduced if run.is_reduced() else Full
-        self.along_setting = np.eye(len(self.flow_at(0.0).start) + 1)[-1]
-        if len(self.flow_at(1.0).start) != len(self.along_setting) - 1:
-            raise SettingsError(f"{run.along}: at 0 a part of the model stands still, so keep the branch above 0")
-        self.complete = False
+    """The walk along one branch. `status` is NOT_CONVERGED until `points` has come to an end that explains itself."""
 
-    def flow_at(self, share: float) -> Flow:
+    def __init__(self, run: Branch) -> None:
+        self.run = run
+        self.flow_class = ReducedFlow if run.is_reduced() else FullFlow
+        self.status = Status.NOT_CONVERGED
+        variables = len(self._flow_at(0.0).generic_state)
+        if len(self._flow_at(1.0).generic_state) != variables:
+            raise SettingsError(f"{run.along}: at 0 a part of the model stands still, so keep the branch above 0")
+        self.setting_axis = np.append(np.zeros(variables), 1.0)
+
+    def _flow_at(self, share: float) -> Flow:
         return self.flow_class(self.run.at(self.run.value_at(share)))
 
-    def _solve(self, near: Point, guess: np.ndarray, normal: np.ndarray) -> Point | None:
-        """The fixed point in the plane through `guess` with that `normal`, by Newton's method."""
+    def _correct(self, near: Point, guess: np.ndarray, normal: np.ndarray) -> Point | None:
+        """Return the fixed point in the plane through `guess` that has that `normal`, or None if none is found.
+
+        Newton's step δz and the tangent t solve the same linear system, with two right-hand sides:
+
+            (∂f/∂z) δz = −f,    normal · δz = 0;        (∂f/∂z) t = 0,    normal · t = 1.
+        """
         position, units = guess, near.units()
-        for _ in range(12):
+        holds_the_setting = abs(normal[-1]) == 1
+        for _ in range(_MAX_NEWTON_STEPS):
             checkpoint()
             x, share = position[:-1], position[-1]
             if not 0 <= share <= 1:
                 return None
-            flow, nudge = self.flow_at(share), 1e-6 if share < 0.5 else -1e-6
+            flow = self._flow_at(share)
             drift, jacobian = flow.drift(x), flow.jacobian(x)
-            slopes = np.column_stack([jacobian, (self.flow_at(share + nudge).drift(x) - drift) / nudge]) * units
-            if not np.isfinite(slopes).all():
+            difference = 1e-6 if share < 0.5 else -1e-6  # it points into the range, where the setting is valid
+            by_setting = (self._flow_at(share + difference).drift(x) - drift) / difference
+            derivatives = np.column_stack([jacobian, by_setting]) * units
+            if not np.isfinite(derivatives).all():
                 return None
-            size = np.abs(jacobian).max() * units[0]
-            sides = np.column_stack([np.append(-drift / size, 0.0), self.along_setting])
-            step, tangent = np.linalg.lstsq(np.vstack([slopes / size, normal]), sides, rcond=flow.precision / 10)[0].T
-            if np.abs(drift).max() < 1e-11 * size and (
-                np.abs(step).max() < 1e-10 or np.abs(drift).max() < 1e-15 * size
-            ):
+            typical_drift = np.abs(jacobian).max() * units[0]
+            matrix = np.vstack([derivatives / typical_drift, normal])
+            right_sides = np.column_stack([np.append(-drift / typical_drift, 0.0), self.setting_axis])
+            step, tangent = np.linalg.lstsq(matrix, right_sides, rcond=flow.precision / 10)[0].T
+            residual = np.abs(drift).max() / typical_drift
+            # Next to a bifurcation the matrix is nearly singular, and rounding alone can keep the steps long.
+            if residual < 1e-15 or (residual < 1e-11 and np.abs(step).max() < 1e-10):
                 return Point(position, tangent / np.linalg.norm(tangent), flow, flow.modes(x))
             position = position + step * units
-            if normal[-1] ** 2 == 1:
-                position[-1] = share  # exactly, since this may be an end of the range
+            if holds_the_setting:
+                position[-1] = share  # rounding must not move it, since it may be an end of the range
         return None
 
-    def _at_share(self, near: Point, x: np.ndarray, share: float) -> Point | None:
-        return self._solve(near, np.append(x, share), np.sign(near.tangent[-1]) * self.along_setting)
+    def _correct_at_share(self, near: Point, x: np.ndarray, share: float) -> Point | None:
+        """Return the fixed point that Newton's method finds from x while the setting is held, or None."""
+        return self._correct(near, np.append(x, share), np.sign(near.tangent[-1]) * self.setting_axis)
 
     def _step(self, last: Point, length: float) -> Point | None:
+        """Return the point a step further on, or at the end of the range if that is nearer, or None on failure."""
         move = length * last.tangent * last.units()
-        share = last.position[-1] + move[-1]
+        share = last.share + move[-1]
         if 0 < share < 1:
-            point = self._solve(last, last.position + move, last.tangent)
+            point = self._correct(last, last.position + move, last.tangent)
         else:
-            end = float(share >= 1)
-            point = self._at_share(last, (last.position + move * (end - last.position[-1]) / move[-1])[:-1], end)
-        return point if point and point.tangent @ last.tangent > _STRAIGHT else None
+            end = 1.0 if share >= 1 else 0.0
+            point = self._correct_at_share(last, last.x + move[:-1] * (end - last.share) / move[-1], end)
+        return point if point and point.tangent @ last.tangent > _MIN_COSINE else None
 
     def _bifurcation(self, last: Point, length: float, beyond: Point) -> Point:
-        """The first place within a step at which the direction or the stability changes."""
-        marked, below, above = last, 0.0, length
-        fold, stability_change = last.differs(beyond)
-        while above - below > 10 * _SHORTEST and (point := self._step(last, middle := (below + above) / 2)):
-            if any(last.differs(point)):
-                above = middle
+        """Return the point just before the first bifurcation in the step of that length from `last` to `beyond`."""
+        before, low, high = last, 0.0, length
+        while high - low > _BIFURCATION_TOLERANCE:
+            middle = (low + high) / 2
+            point = self._step(last, middle)
+            if point is None:
+                break
+            if last.bifurcates_before(point):
+                high = middle
             else:
-                marked, below = point, middle
-        return marked._replace(fold=fold, stability_change=stability_change)
+                before, low = point, middle
+        return before._replace(fold=last.turns_before(beyond), stability_change=last.changes_stability_before(beyond))
 
-    def points(self) -> Iterator[Point]:
-        flow = self.flow_at(0.0)
-        if (x := getattr(flow, self.run.phase)()) is None:
-            return
-        first = Point(np.append(x, 0.0), self.along_setting, flow, flow.modes(x))
-        last, length = self._at_share(first, x, 0.0) or first, _LONGEST / 4
-        yield last
-        while length > _SHORTEST and not self.complete:
+    def _merged(self, last: Point, unrealizable: Point) -> Point | None:
+        """Return a point just past the place at which two students merge, on the branch of the merged students.
+
+        The branch of distinct students crosses that one, and goes on to overlaps that no real vectors have.
+        """
+        share = np.clip(2 * unrealizable.share - last.share, 0, 1)
+        point = self._correct_at_share(last, last.x, share)
+        if point is None or not point.flow.is_realizable(point.x):
+            return None
+        return point._replace(stability_change=last.changes_stability_before(point))
+
+    def _points_after(self, last: Point) -> Iterator[Point]:
+        """Yield the points that follow the first. A step that fails is halved, and one that succeeds grows."""
+        length, runaway_size = _MAX_STEP / 4, last.flow.runaway_size()
+        while length > _MIN_STEP:
             point = self._step(last, length)
-            if point and point.flow.is_possible(point.position[:-1]):
-                if any(last.differs(point)):
+            if point and point.flow.is_realizable(point.x):
+                point.flow.check_reach(point.x)
+                if last.bifurcates_before(point):
                     yield self._bifurcation(last, length, point)
-            elif point and length < _CORNER:
-                # Students have merged, and no vectors have the overlaps ahead. The merged ones go on.
-                point = self._at_share(
-                    last, last.position[:-1], np.clip(2 * point.position[-1] - last.position[-1], 0, 1)
-                )
-                if point is None or not point.flow.is_possible(point.position[:-1]):
+            elif point and length < _MERGING_STEP:
+                point = self._merged(last, point)
+                if point is None:
                     return
-                point = point._replace(stability_change=last.differs(point)[1])
             else:
                 length /= 2
                 continue
+            if point.share in (0, 1) or np.linalg.norm(point.x) > runaway_size:
+                self.status = Status.SUCCESS
+                yield point
+                return
             yield point
-            last, length = point, min(1.5 * length, _LONGEST)
-            self.complete = last.position[-1] in (0, 1) or last.units()[0] > RUNAWAY * max(flow.T, 1)
+            last, length = point, min(1.5 * length, _MAX_STEP)
+
+    def points(self) -> Iterator[Point]:
+        """Yield the points of the branch in order, until it leaves the range or cannot be followed."""
+        flow = self._flow_at(0.0)
+        x, status = find(flow, self.run.phase)
+        if x is None:
+            self.status = status
+            return
+        without_tangent = Point(np.append(x, 0.0), self.setting_axis, flow, flow.modes(x))
+        first = self._correct_at_share(without_tangent, x, 0.0) or without_tangent
+        yield first
+        try:
+            yield from self._points_after(first)
+        except BeyondReachError:
+            self.status = Status.UNRESOLVED
 
 
 def solve(run: Branch) -> Result:
+    """Return the points of the branch along the dimension `step`. The steps that were not needed are NaN."""
     continuation = Continuation(run)
-    result: Result = {name: np.full(shape, np.nan) for name, shape in run.shapes().items()}
-    status = Status.DOES_NOT_EXIST
-    for n, point in zip(range(run.max_steps), continuation.points(), strict=False):
-        values = point.flow.read(point.position[:-1]) | stability(point.modes) | point._asdict()
-        values["value"] = run.value_at(point.position[-1])
-        for name in result.keys() - {"status"}:
-            result[name][n] = values[name]
-        status = Status.NOT_CONVERGED
-    return {**result, "status": Status.SUCCESS if continuation.complete else status}
+    result = {name: np.full(shape, np.nan) for name, shape in run.shapes().items() if name != "status"}
+    for step, point in enumerate(islice(continuation.points(), run.max_steps)):
+        values = {
+            **point.flow.observables(point.x),
+            **stability(point.modes),
+            "value": run.value_at(point.share),
+            "fold": point.fold,
+            "stability_change": point.stability_change,
+        }
+        for name, array in result.items():
+            array[step] = values[name]
+    return {**result, "status": continuation.status}

@@ -1,65 +1,140 @@
-"""The decay at which the plateau turns stable."""
+"""The kind `critical_decay`: the weight decay above which students stay on the symmetric plateau.
+
+Saad and Rattray define γ_max as the decay at which the eigenvalue that controls the escape vanishes. We first find
+`gamma_stable`, above which no perturbation of the symmetric point grows. In their setting that is γ_max too. But the
+last mode to grow may only make the students' lengths or output weights unequal, and lead to another plateau. We then
+follow the students from next to the symmetric point, and bisect for the largest decay at which they end specialized.
+"""
 
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 
 from ...spec.run import Result, Status
-from ...spec.stationary import MAX_ENTRIES, CriticalDecay
-from .full import Full
+from ...spec.stationary import CriticalDecay, Reason
+from .flow import BeyondReachError
+from .full import FullFlow
 from .point import flow_of
 
+_MAX_FOLLOWED_ENTRIES = 200  # the most variables for which students are followed away from the symmetric point
+_BISECTION_TOLERANCE = 1e-3  # relative to the decay
+_STATUS = {
+    Reason.NONE: Status.SUCCESS,
+    Reason.TOO_MANY_VARIABLES: Status.UNRESOLVED,
+    Reason.BEYOND_REACH: Status.UNRESOLVED,
+}
 
-def _last_unstable(run: CriticalDecay) -> float | None:
-    """The largest γ at which the symmetric point's top growth rate changes sign."""
-    undecayed = flow_of(run.replace(gamma=0.0))
-    curvature = np.abs(undecayed.jacobian(undecayed.start)).max()
 
-    def growth(gamma: float) -> float:
-        flow = flow_of(run.replace(gamma=gamma))
-        if (x := flow.symmetric()) is None:
-            return -curvature  # no plateau, no escape
+class Plateau:
+    """The symmetric point of one scenario, as a function of the decay."""
+
+    def __init__(self, run: CriticalDecay) -> None:
+        self.run = run
+        self.was_found = False  # at any of the decays that have been tried
+        undecayed = flow_of(run.replace(gamma=0.0))
+        # The fastest rate of learning sets the range of decays that can matter.
+        self.fastest_rate = float(np.abs(undecayed.jacobian(undecayed.generic_state)).max())
+        self.strong_decay = 4 * self.fastest_rate * max(undecayed.T, 1.0) / run.K
+        self.weak_decay = 1e-4 * self.fastest_rate * min(undecayed.T, 1 / undecayed.T) ** 2 / run.K**2
+
+    def growth(self, gamma: float) -> float:
+        """Return the top growth rate, less its resolution. It is positive just where the plateau is unstable."""
+        flow = flow_of(self.run.replace(gamma=gamma))
+        x = flow.symmetric()
+        if x is None:
+            return -self.fastest_rate  # where there is no plateau, nothing escapes from it
+        self.was_found = True
         modes = flow.modes(x)
-        return modes.rates[0] - modes.zero
+        return float(modes.rates[0] - modes.resolution)
 
-    highest = 4 * curvature * max(undecayed.T, 1.0) / run.K
-    while growth(highest) > 0:
-        if (highest := 4 * highest) > 1e6 * curvature:
-            return None
+    def has_growing_specialization(self, gamma: float) -> bool:
+        """Return whether any growing mode moves different students towards different teachers."""
+        flow = flow_of(self.run.replace(gamma=gamma))
+        x = flow.symmetric()
+        if x is None:
+            return False
+        modes = flow.modes(x)
+        return bool(modes.specializes[modes.growing()].any())
+
+    def ends_specialized(self, gamma: float) -> bool:
+        """Return whether students that start next to the plateau end up pointing towards different teachers."""
+        flow = FullFlow(self.run.replace(gamma=gamma))
+        x = flow.symmetric()
+        end = None if x is None else flow.destination(x)
+        return end is not None and flow.students_point_apart(end)
+
+
+def _stabilizing_decay(plateau: Plateau) -> float:
+    """Return the largest γ at which the plateau's top growth rate changes sign, by a scan from strong decays down.
+
+    The result is infinite if the plateau is unstable under any strong decay, and NaN if it is never unstable.
+    """
+    highest = plateau.strong_decay
+    while plateau.growth(highest) > 0:
+        highest *= 4
+        if highest > 1e6 * plateau.fastest_rate:
+            return np.inf
     gammas, rates = [highest], [-np.inf]
-    while gammas[-1] > 1e-4 * curvature * min(undecayed.T, 1 / undecayed.T) ** 2 / run.K**2:
-        gammas.append((0.4 if rates[-1] < -0.7 * gammas[-1] else 0.75) * gammas[-1])  # faster while far from it
-        rates.append(growth(gammas[-1]))
-        below, rate, above = gammas[-1], rates[-1], gammas[-2]
-        if rate <= 0 and len(rates) > 2 and rates[-2] > max(rates[-3], rate) + 1e-3 * abs(rate):
-            # At large K, escape may be possible only in a narrow window, where the students first coincide.
-            above = gammas[-3]
-            peak = minimize_scalar(lambda gamma: -growth(gamma), bounds=(below, above), options={"xatol": 1e-5 * above})
-            below, rate = peak.x, -peak.fun
+    while gammas[-1] > plateau.weak_decay:
+        far_from_unstable = rates[-1] < -0.7 * gammas[-1]
+        gammas.append(gammas[-1] * (0.4 if far_from_unstable else 0.75))
+        rates.append(plateau.growth(gammas[-1]))
+        low, high, rate = gammas[-1], gammas[-2], rates[-1]
+        passed_a_peak = len(rates) > 2 and rates[-2] > max(rates[-3], rate) + 1e-3 * abs(rate)
+        if rate <= 0 and passed_a_peak:
+            # At large K the rate may be positive only in a narrow window, where the students first coincide.
+            high = gammas[-3]
+            peak = minimize_scalar(
+                lambda gamma: -plateau.growth(gamma), bounds=(low, high), options={"xatol": 1e-5 * high}
+            )
+            low, rate = peak.x, -peak.fun
         if rate > 0:
-            return float(brentq(growth, below, above, xtol=1e-12 * above))
-    return None
+            return float(brentq(plateau.growth, low, high, xtol=1e-12 * high))
+    return np.nan
 
 
-def _outcome_below(run: CriticalDecay, gamma: float) -> Status:
-    """Whether the students specialize below `gamma`. At large η they may only grow unequal."""
-    flow = flow_of(run.replace(gamma=(1 - 1e-4) * gamma))
-    if (x := flow.symmetric()) is not None:
-        modes = flow.modes(x)
-        if modes.specializes[modes.rates > modes.zero].any():
-            return Status.SUCCESS
-    if run.entries() > MAX_ENTRIES / 10:
-        return Status.UNRESOLVED
-    for share in (1 / 2, 1 / 8, 1 / 32):
-        full = Full(run.replace(gamma=share * gamma))
-        end = None if (x := full.symmetric()) is None else full.attractor(x)
-        if end is not None and full.is_specialized(end):
-            return Status.SUCCESS
-    return Status.DOES_NOT_EXIST
+def _trapping_decay(plateau: Plateau, trapped: float) -> float:
+    """Return the largest γ at which the students end specialized, or NaN, given a decay at which they do not."""
+    lowest = min(trapped / 32, 100 * plateau.weak_decay)
+    escaping = trapped / 2
+    while not plateau.ends_specialized(escaping):
+        if escaping <= lowest:
+            return np.nan
+        trapped, escaping = escaping, escaping / 2
+    while trapped - escaping > _BISECTION_TOLERANCE * trapped:
+        middle = (escaping + trapped) / 2
+        if plateau.ends_specialized(middle):
+            escaping = middle
+        else:
+            trapped = middle
+    return (escaping + trapped) / 2
+
+
+def _critical_decay(plateau: Plateau, gamma_stable: float) -> tuple[float, Reason]:
+    """Return γ_max, and the reason if it is NaN."""
+    if np.isnan(gamma_stable):
+        return np.nan, Reason.ALWAYS_STABLE if plateau.was_found else Reason.NO_PLATEAU
+    can_follow = plateau.run.entries() <= _MAX_FOLLOWED_ENTRIES
+    # In the reduced equations, symmetry tells the modes that specialize from the others, so the mode alone decides.
+    trusts_the_mode = gamma_stable < np.inf and (plateau.run.is_reduced() or not can_follow)
+    if trusts_the_mode and plateau.has_growing_specialization((1 - 1e-4) * gamma_stable):
+        return gamma_stable, Reason.NONE
+    if not can_follow:
+        return np.nan, Reason.TOO_MANY_VARIABLES
+    # Any closer to `gamma_stable`, the students would part too little to be told from students that are alike.
+    highest = 0.99 * gamma_stable if gamma_stable < np.inf else plateau.strong_decay
+    if plateau.ends_specialized(highest):
+        return (gamma_stable, Reason.NONE) if gamma_stable < np.inf else (np.nan, Reason.NEVER_TRAPPED)
+    gamma_max = _trapping_decay(plateau, highest)
+    return gamma_max, Reason.NEVER_SPECIALIZED if np.isnan(gamma_max) else Reason.NONE
 
 
 def solve(run: CriticalDecay) -> Result:
-    gamma = _last_unstable(run)
-    if gamma is None:
-        return {"gamma_max": np.nan, "gamma_stable": np.nan, "status": Status.DOES_NOT_EXIST}
-    status = _outcome_below(run, gamma)
-    return {"gamma_max": gamma if status == Status.SUCCESS else np.nan, "gamma_stable": gamma, "status": status}
+    """Return `gamma_max` and `gamma_stable`. If the first is NaN, `reason` says why."""
+    plateau, gamma_stable = Plateau(run), np.nan
+    try:
+        gamma_stable = _stabilizing_decay(plateau)
+        gamma_max, reason = _critical_decay(plateau, gamma_stable)
+    except BeyondReachError:
+        gamma_max, reason = np.nan, Reason.BEYOND_REACH
+    status = _STATUS.get(reason, Status.DOES_NOT_EXIST)
+    return {"gamma_max": gamma_max, "gamma_stable": gamma_stable, "reason": reason, "status": status}

@@ -1,4 +1,9 @@
-"""Equations with constant rates, and the ways to bring them to rest."""
+"""Equations of motion with constant rates, dx/dα = f(x), and the search for their fixed points, f(x) = 0.
+
+A search first follows the flow until it hardly moves, which decides which fixed point is found. Newton's method then
+makes that point accurate. The steps are implicit, because those damp the small perturbations that would carry an
+explicit method away from a saddle, and the symmetric plateau is a saddle.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -11,117 +16,166 @@ from scipy.integrate import LSODA
 from ...parallel import checkpoint
 from ...spec.run import Result
 
-_MOST_STEPS = 5000
-RUNAWAY = 1e5  # an overlap, over the teacher's, that counts as diverged
+_MAX_STEPS = 5000
+_MAX_NEWTON_STEPS = 40
+_RUNAWAY = 1e5  # a variable that is this many times the teachers' squared length counts as diverged
+_LEAST_SPECIALIZATION = 1e-5  # an eigenvector of size 1 that specializes the students by less does so only by rounding
 
 
-def specialization(A: np.ndarray) -> float:
-    """How differently two students weigh two teachers, for A = R T⁺. `escape_alpha` measures the same."""
-    apart = A - A.mean(axis=0)
-    return float(max(np.ptp(part, axis=1).max() for part in (apart.real, apart.imag)))
+class BeyondReachError(Exception):
+    """A student has grown past the variance up to which the quadrature can average its activation."""
 
 
 class Modes(NamedTuple):
-    """The eigenvalues of a Jacobian, from the fastest growing down."""
+    """The eigenmodes of the Jacobian at a fixed point, from the fastest growing down."""
 
-    rates: np.ndarray  # their real parts
-    counts: np.ndarray  # how many directions share each
-    specializes: np.ndarray  # whether the mode moves different students towards different teachers
-    zero: float  # a rate below this cannot be told from zero
+    rates: np.ndarray  # the real parts of the eigenvalues
+    multiplicities: np.ndarray  # the number of independent directions that have each rate
+    specializes: np.ndarray  # whether each mode moves different students towards different teachers
+    resolution: float  # a rate of a smaller size cannot be told from zero
 
     @classmethod
-    def of(cls, rates: ArrayLike, counts: ArrayLike, specializations: ArrayLike, zero: float) -> Self:
+    def ranked(cls, rates: ArrayLike, multiplicities: ArrayLike, specializations: ArrayLike, resolution: float) -> Self:
+        """Sort the modes. `specializations` says how far the eigenvector of each, at size 1, specializes students."""
         order = np.argsort(rates)[::-1]
-        return cls(np.take(rates, order), np.take(counts, order), np.take(specializations, order) > 1e-5, zero)
+        specializes = np.take(specializations, order) > _LEAST_SPECIALIZATION
+        return cls(np.take(rates, order), np.take(multiplicities, order), specializes, resolution)
 
-    def largest(self, count: int) -> np.ndarray:
-        """Each rate as often as it occurs, and NaN if there are too few."""
-        return np.append(np.repeat(self.rates, np.minimum(self.counts, count)), [np.nan] * count)[:count]
+    def largest_rates(self, count: int) -> np.ndarray:
+        """Return the `count` largest rates, each as often as it occurs, with NaN at the end if there are too few."""
+        repeated = np.repeat(self.rates, np.minimum(self.multiplicities, count))
+        return np.append(repeated, np.full(count, np.nan))[:count]
 
-    def unstable(self) -> int:
-        return int(self.counts[self.rates > self.zero].sum())
+    def growing(self) -> np.ndarray:
+        """Return whether each mode grows."""
+        return self.rates > self.resolution
+
+    def unstable_count(self) -> int:
+        """Return the number of independent directions in which a perturbation grows."""
+        return int(self.multiplicities[self.growing()].sum())
 
 
 class Flow(ABC):
-    """dx/dα for a flat vector x of overlaps."""
+    """The equations dx/dα = f(x), for a flat vector x of the overlaps and of whatever else can change.
+
+    Some methods take a `subspace`, which the flow must not leave, such as that of the states whose students are
+    alike. It is a matrix whose orthogonal columns span that subspace.
+    """
 
     K: int
-    T: float  # the teachers' mean squared length
-    start: np.ndarray  # some state that real vectors have
-    precision: float  # of the Jacobian, relative to its largest entry
+    T: float  # the mean squared length of the teachers
+    generic_state: np.ndarray  # a state that real vectors have, with no more symmetry than x itself implies
+    precision: float  # the error of the Jacobian, relative to its largest entry
 
     @abstractmethod
-    def drift(self, x: np.ndarray) -> np.ndarray: ...
+    def drift(self, x: np.ndarray) -> np.ndarray:
+        """Return f(x)."""
 
     @abstractmethod
-    def jacobian(self, x: np.ndarray) -> np.ndarray: ...
+    def jacobian(self, x: np.ndarray) -> np.ndarray:
+        """Return the matrix ∂f_a/∂x_b."""
 
     @abstractmethod
     def modes(self, x: np.ndarray) -> Modes:
-        """Over every perturbation of the overlaps, also those that x cannot hold."""
+        """Return the modes of all perturbations of the fixed point x, also of those that x could not represent."""
 
     @abstractmethod
-    def read(self, x: np.ndarray) -> Result:
-        """ε_g, Q, R, T and v."""
+    def observables(self, x: np.ndarray) -> Result:
+        """Return `eps_g`, `Q`, `R`, `T` and `v` in the state x."""
 
     @abstractmethod
-    def is_possible(self, x: np.ndarray) -> bool:
-        """Whether real vectors have these overlaps. The equations also have roots where none do."""
+    def is_realizable(self, x: np.ndarray) -> bool:
+        """Return whether real vectors have these overlaps. The equations also have roots at which none do."""
+
+    @abstractmethod
+    def check_reach(self, x: np.ndarray) -> None:
+        """Raise a `BeyondReachError` if the Gaussian averages cannot be trusted in the state x."""
 
     @abstractmethod
     def symmetric(self) -> np.ndarray | None:
-        """The fixed point that attracts while the students are held alike."""
+        """Return the fixed point that attracts while the students are held alike, or None if there is none."""
 
     @abstractmethod
     def specialized(self) -> np.ndarray | None:
-        """The fixed point reached from the teacher, if the students are still specialized there."""
+        """Return the fixed point that is reached from the teacher, or None if no specialized one is."""
 
-    def path(self, x: np.ndarray, within: np.ndarray, longest: float = np.inf) -> Iterator[tuple[float, np.ndarray]]:
-        """Times and states along the flow, by implicit steps of at most `longest` in α.
+    def runaway_size(self) -> float:
+        """Return the size of a variable at which the students count as diverged."""
+        return _RUNAWAY * max(self.T, 1.0)
 
-        Time is in units of the fastest rate. The path ends early if the students run away.
-        `within` has orthogonal columns, whose span the flow does not leave.
+    def path(self, x: np.ndarray, subspace: np.ndarray, max_step: float = np.inf) -> Iterator[tuple[float, np.ndarray]]:
+        """Follow the flow from x by implicit steps of at most `max_step` in α, and yield each time and state.
+
+        The times are in units of the inverse of the fastest rate at x. The path ends if the students run away.
         """
-        project = (within / (within**2).sum(axis=0)).T
-        fastest = np.abs(project @ self.jacobian(x) @ within).max()
+        projection = (subspace / (subspace**2).sum(axis=0)).T
+        fastest = np.abs(projection @ self.jacobian(x) @ subspace).max()
         if not 0 < fastest < np.inf or np.abs(self.drift(x)).max() <= 1e-16 * self.T * fastest:
-            yield np.inf, x  # at rest already, whether it is stable or not
+            yield np.inf, x  # it is at rest already, whether that state is stable or not
             return
-        steps = LSODA(
-            lambda _, y: project @ self.drift(within @ y) / fastest, 0.0, project @ x, np.inf,
-            jac=lambda _, y: project @ self.jacobian(within @ y) @ within / fastest,
-            rtol=1e-5, atol=1e-8 * min(self.T, 1.0) / self.K, first_step=1e-3, max_step=longest * fastest,
-        )  # fmt: skip
-        for _ in range(_MOST_STEPS):
+        solver = LSODA(
+            fun=lambda _, y: projection @ self.drift(subspace @ y) / fastest,
+            jac=lambda _, y: projection @ self.jacobian(subspace @ y) @ subspace / fastest,
+            t0=0.0,
+            y0=projection @ x,
+            t_bound=np.inf,
+            rtol=1e-5,
+            atol=1e-8 * min(self.T, 1.0) / self.K,
+            first_step=1e-3,
+            max_step=max_step * fastest,
+        )
+        for _ in range(_MAX_STEPS):
             checkpoint()
-            steps.step()
-            if steps.status != "running" or not np.abs(steps.y).max() < 10 * RUNAWAY * max(self.T, 1):
+            solver.step()
+            if solver.status != "running" or not np.abs(solver.y).max() < 10 * self.runaway_size():
                 return
-            yield steps.t, within @ steps.y
+            x = subspace @ solver.y
+            self.check_reach(x)
+            yield solver.t, x
 
-    def settle(self, x: np.ndarray, within: np.ndarray | None = None) -> np.ndarray | None:
-        """The fixed point to which the flow leads, if there is one. It can be a saddle."""
-        within = np.eye(len(x)) if within is None else within
-        earlier, next_look = x, 1e3 * self.K**2
-        for time, x in self.path(earlier, within):
-            if time > next_look:
-                if np.allclose(x, earlier, 1e-4, 1e-7 * min(self.T, 1.0) / self.K):
+    def settle(self, start: np.ndarray, subspace: np.ndarray) -> np.ndarray | None:
+        """Follow the flow until it hardly moves, or the steps run out. Return that state, or None if it runs away."""
+        # The flow counts as settled once it has hardly moved while the time has grown fourfold.
+        x, earlier, next_comparison = start, start, 1e3 * self.K**2
+        for time, x in self.path(start, subspace):
+            if time > next_comparison:
+                if np.allclose(x, earlier, rtol=1e-4, atol=1e-7 * min(self.T, 1.0) / self.K):
                     break
-                earlier, next_look = x, 4 * time
-        return self.polish(x, within) if np.abs(x).max() < RUNAWAY * max(self.T, 1) else None
+                earlier, next_comparison = x, 4 * time
+        return x if np.abs(x).max() < self.runaway_size() else None
 
-    def polish(self, x: np.ndarray, within: np.ndarray) -> np.ndarray | None:
-        """Newton's method. It does not move along a family of fixed points that a symmetry gives."""
-        last = np.inf
-        for _ in range(40):
+    def relax(self, start: np.ndarray, subspace: np.ndarray | None = None) -> np.ndarray | None:
+        """Return the fixed point to which the flow leads from `start`, or None. The point can be a saddle."""
+        subspace = np.eye(len(start)) if subspace is None else subspace
+        x = self.settle(start, subspace)
+        return None if x is None else self.newton(x, subspace)
+
+    def newton(self, x: np.ndarray, subspace: np.ndarray) -> np.ndarray | None:
+        """Return the realizable root that Newton's method finds from x, or None.
+
+        A continuous symmetry gives a family of roots, along which the Jacobian is singular. Each step is therefore a
+        least-squares solution, which does not move along that family.
+        """
+        last_length = np.inf
+        for _ in range(_MAX_NEWTON_STEPS):
             checkpoint()
-            jacobian, drift = self.jacobian(x) @ within, self.drift(x)
+            jacobian, drift = self.jacobian(x) @ subspace, self.drift(x)
             if not (np.isfinite(jacobian).all() and np.isfinite(drift).all()):
                 return None
             size = max(np.abs(x).max(), 1e-3 * self.T)
             at_rest = np.abs(drift).max() <= 1e-11 * size * np.abs(jacobian).max()
-            step = within @ np.linalg.lstsq(jacobian, drift, rcond=self.precision / 10)[0]
-            if at_rest and not 1e-15 * size < np.abs(step).max() < 0.9 * last:  # only rounding is left
+            step = subspace @ np.linalg.lstsq(jacobian, drift, rcond=self.precision / 10)[0]
+            length = np.abs(step).max()
+            still_converging = 1e-15 * size < length < 0.9 * last_length
+            if at_rest and not still_converging:
                 break
-            x, last = x - step, np.abs(step).max()
-        return x if at_rest and self.is_possible(x) else None
+            x, last_length = x - step, length
+        if not (at_rest and self.is_realizable(x)):
+            return None
+        self.check_reach(x)
+        return x
+
+
+def specialization_of(A: np.ndarray) -> float:
+    """Return how differently two students weigh two teachers, for A = R T⁺."""
+    return float(np.ptp(A - A.mean(axis=0), axis=1).max())

@@ -1,4 +1,4 @@
-"""The equations of any scenario with constant rates, with every overlap free."""
+"""The full equations of any scenario with constant rates, in which every overlap is a variable of its own."""
 
 from collections.abc import Hashable
 from itertools import chain
@@ -8,31 +8,38 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from ...model.escape import dual_of
+from ...model.motion import Motion
 from ...parallel import checkpoint
 from ...spec.run import Result
 from ...spec.stationary import Stationary
 from ..equations import Equations
-from .flow import Flow, Modes, specialization
+from .flow import BeyondReachError, Flow, Modes, specialization_of
 
-_GENERIC = {"start": "random", "start_scale": 0.1, "Q0": None, "R0": None}  # a start with no symmetry
-_NUDGE = 1e-3
-_INSIDE = 1e-7  # how far from a kink its rates are taken; they are then good to the root of this
+_GENERIC_START = {"start": "random", "start_scale": 0.1, "Q0": None, "R0": None}  # it has no symmetry
+_PERTURBATION = 1e-3  # the relative size of a push that breaks a symmetry
+_KINK_OFFSET = 1e-7  # rates are taken this far from a kink, and their relative error is the square root of this
+_LEAST_SPREAD = 0.02  # students whose directions spread by a smaller angle, in radians, count as parallel
+_ESCAPED = 0.2  # the specialization at which students have left the plateau, as for `escape_alpha`
 
 
-class Full(Flow):
+class FullFlow(Flow):
+    """The flow of `Equations`, whose Jacobian is taken by central differences."""
+
     precision = 1e-8
 
     def __init__(self, run: Stationary) -> None:
+        generic = run.in_time(**_GENERIC_START)
         self.run, self.K = run, run.K
-        self.equations = Equations(run.in_time(**_GENERIC))
-        self.start = self.equations.start
-        self.teachers = self.read(self.start)["T"]
-        self.T = float(self.teachers.diagonal().mean())
-        self.dual = dual_of(self.teachers, run.output_weights()[1])
+        self.equations = Equations(generic)
+        self.reach = Motion(generic).networks.reach(0)
+        self.generic_state = self.equations.start
+        self.teacher_overlaps = self.observables(self.generic_state)["T"]
+        self.T = float(self.teacher_overlaps.diagonal().mean())
+        self.dual_basis = dual_of(self.teacher_overlaps, run.output_weights()[1])
 
-    def state(self, **start: Any) -> np.ndarray:
-        """The scenario's own start, or that which these settings give."""
-        return Equations(self.run.in_time(**start)).start
+    def _start(self, **changes: Any) -> np.ndarray:
+        """Return the state at the start of the scenario, after these changes to its settings."""
+        return Equations(self.run.in_time(**changes)).start
 
     def drift(self, x: np.ndarray) -> np.ndarray:
         return self.equations.drift(x)
@@ -40,104 +47,177 @@ class Full(Flow):
     def jacobian(self, x: np.ndarray) -> np.ndarray:
         return self.equations.jacobian(x)
 
-    def modes(self, x: np.ndarray) -> Modes:
-        jacobian, kinked = self.jacobian(x), False
-        if self._least_spread(x) < 1e-9:
-            # Some vectors coincide. At a kink, differences across that edge of the possible states mean nothing.
-            inside = self.jacobian(x + _INSIDE * (self.start - x))
-            kinked = not np.abs(inside - jacobian).max() < 1e-4 * np.abs(inside).max()
-            jacobian = inside if kinked else jacobian
-        values, vectors = np.linalg.eig(jacobian)
-        zero = _INSIDE**0.5 * np.abs(values).max() if kinked else self.precision * np.abs(jacobian).max()
-        vectors = vectors.T / np.abs(vectors).max(axis=0)[:, None]
-        moved = self.equations.read(x + np.vstack([vectors.real, vectors.imag]))["R"]
-        moves = self._weights(moved - self.read(x)["R"], x)
-        specializations = np.reshape([specialization(move) * self.T for move in moves], (2, -1)).max(axis=0)
-        return Modes.of(values.real, [1] * len(x), specializations, zero)
-
-    def read(self, x: np.ndarray) -> Result:
+    def observables(self, x: np.ndarray) -> Result:
         return self.equations.read(x)
 
-    def _least_spread(self, x: np.ndarray) -> float:
-        """The lowest eigenvalue of the fields' covariance, over the highest."""
-        read = self.read(x)
-        values = np.linalg.eigvalsh(np.block([[read["Q"], read["R"]], [read["R"].T, read["T"]]]))
-        return float(values[0] / values[-1])
+    def check_reach(self, x: np.ndarray) -> None:
+        if self.reach < np.inf and self.observables(x)["Q"].diagonal().max() > self.reach:
+            raise BeyondReachError
 
-    def is_possible(self, x: np.ndarray) -> bool:
-        return self._least_spread(x) > -1e-8
+    def _eigenvalue_ratio(self, x: np.ndarray) -> float:
+        """Return the lowest eigenvalue of the covariance C = [[Q, R], [Rᵀ, T]], divided by the highest.
 
-    def _weights(self, R: np.ndarray, x: np.ndarray) -> np.ndarray:
-        """Of each teacher in each student. A unit with a negative output weight is turned round."""
-        return np.where(self.read(x)["v"] < 0, -1.0, 1.0)[:, None] * R @ self.dual
+        It is 0 if the weight vectors are linearly dependent, and negative if no real vectors have these overlaps.
+        """
+        point = self.observables(x)
+        eigenvalues = np.linalg.eigvalsh(np.block([[point["Q"], point["R"]], [point["R"].T, point["T"]]]))
+        return float(eigenvalues[0] / eigenvalues[-1])
 
-    def is_specialized(self, x: np.ndarray, by: float = 1e-6) -> bool:
-        """With a single teacher, it is enough that the students weigh it differently."""
-        A = self._weights(self.read(x)["R"], x)
-        return bool((max(specialization(A), specialization(np.abs(A))) if A.shape[1] > 1 else np.ptp(A)) > by)
+    def is_realizable(self, x: np.ndarray) -> bool:
+        return self._eigenvalue_ratio(x) > -1e-8
 
-    def _alike(self, groups: np.ndarray) -> np.ndarray:
-        """Columns that span the states in which the students of each group are alike."""
-        orbits: dict[Hashable, int] = {}
-        numbers = [
-            orbits.setdefault((family, len(set(students)), *groups[list(students)]), len(orbits))
-            for family, students in self.equations.labels
-        ]
-        return np.eye(len(orbits))[numbers]
+    def _jacobian_for_modes(self, x: np.ndarray) -> tuple[np.ndarray, bool]:
+        """Return the Jacobian that real vectors meet at x, and whether the drift has a kink there.
+
+        Where the vectors are linearly dependent, x is on the edge of the realizable states. ReLU's averages have a
+        kink there, and differences across it mean nothing. We then take the Jacobian a little way inside the edge.
+        """
+        jacobian = self.jacobian(x)
+        if self._eigenvalue_ratio(x) >= 1e-9:
+            return jacobian, False
+        inside = self.jacobian(x + _KINK_OFFSET * (self.generic_state - x))
+        is_smooth = np.abs(inside - jacobian).max() < 1e-4 * np.abs(inside).max()
+        return (jacobian, False) if is_smooth else (inside, True)
+
+    def modes(self, x: np.ndarray) -> Modes:
+        jacobian, has_kink = self._jacobian_for_modes(x)
+        eigenvalues, eigenvectors = np.linalg.eig(jacobian)
+        if has_kink:
+            resolution = _KINK_OFFSET**0.5 * np.abs(eigenvalues).max()
+        else:
+            resolution = self.precision * np.abs(jacobian).max()
+        directions = (eigenvectors / np.abs(eigenvectors).max(axis=0)).T
+        specializations = np.maximum(
+            self._specialization_along(x, directions.real), self._specialization_along(x, directions.imag)
+        )
+        return Modes.ranked(eigenvalues.real, np.ones(len(x), int), specializations, resolution)
+
+    def _teacher_coordinates(self, R: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """Return A = R T⁺, the coordinates of each student in the basis of the teachers.
+
+        A student or a teacher whose output weight is negative counts with the opposite sign.
+        """
+        return np.where(v < 0, -1.0, 1.0)[:, None] * R @ self.dual_basis
+
+    def _specialization_along(self, x: np.ndarray, directions: np.ndarray) -> list[float]:
+        """Return how far a step from x along each row of `directions` specializes the students."""
+        point = self.observables(x)
+        changes_of_R = self.observables(x + directions)["R"] - point["R"]
+        return [self.T * specialization_of(change) for change in self._teacher_coordinates(changes_of_R, point["v"])]
+
+    def is_specialized(self, x: np.ndarray, threshold: float = 1e-6) -> bool:
+        """Return whether the students prefer different teachers. With one teacher, it is enough that they differ."""
+        point = self.observables(x)
+        A = self._teacher_coordinates(point["R"], point["v"])
+        if A.shape[1] == 1:
+            return bool(np.ptp(A) > threshold)
+        return max(specialization_of(A), specialization_of(np.abs(A))) > threshold
+
+    def students_point_apart(self, x: np.ndarray) -> bool:
+        """Return whether the students have different directions in the teachers' span, so that A has rank 2 or more.
+
+        This is stricter than `is_specialized`. Among unequal teachers, parallel students of unequal lengths also
+        differ in how much they prefer one teacher to another.
+        """
+        point = self.observables(x)
+        if len(self.teacher_overlaps) == 1 or self.K == 1:
+            return self.is_specialized(x)
+        first, second, *_ = np.linalg.svd(self._teacher_coordinates(point["R"], point["v"]), compute_uv=False)
+        return bool(second > _LEAST_SPREAD * first and self.is_specialized(x))
+
+    def _subspace_of_alike(self, groups: np.ndarray) -> np.ndarray:
+        """Return the subspace of the states that stay the same when two students of one group are exchanged.
+
+        `groups` has a label for each student. A column is 1 on all the variables that such exchanges permute.
+        """
+        columns: dict[Hashable, int] = {}
+        column_of_variable = []
+        for kind, students in self.equations.labels:
+            distinct_students = len(set(students))  # this tells Q_ii from Q_ik
+            orbit = (kind, distinct_students, *groups[list(students)])
+            column_of_variable.append(columns.setdefault(orbit, len(columns)))
+        return np.eye(len(columns))[column_of_variable]
 
     def symmetric(self) -> np.ndarray | None:
-        K, T = self.K, self.run.in_time(**_GENERIC).overlaps().T
-        # Output weights that are fixed and unequal set the students apart for good.
-        within = self._alike(np.zeros(K))
-        v = self.read(within @ (self.start @ within / within.sum(axis=0)))["v"]
+        K, T = self.K, self.run.in_time(**_GENERIC_START).overlaps().T
+        # Averaging a state over the students makes trained output weights equal. Fixed ones keep their values, and
+        # only students that have the same one can be alike.
+        all_alike = self._subspace_of_alike(np.zeros(K))
+        v = self.observables(all_alike @ (self.generic_state @ all_alike / all_alike.sum(axis=0)))["v"]
+        # Each student starts as the same mixture of the teachers, plus a shared and an own part outside their span.
         signs = np.where(v < 0, -1.0, 1.0)[:, None]
         mixture = signs * np.full(len(T), 0.5 / max(K, len(T)))
         outside = T.diagonal().mean() / K * (0.25 * signs * signs.T + 0.01 * np.eye(K))
-        point = self.settle(self.state(R0=mixture @ T, Q0=mixture @ T @ mixture.T + outside), self._alike(v))
-        return point if point is not None and not self.is_specialized(point, by=0.2) else None
+        start = self._start(R0=mixture @ T, Q0=mixture @ T @ mixture.T + outside)
+        x = self.relax(start, self._subspace_of_alike(v))
+        return None if x is None or self.is_specialized(x, _ESCAPED) else x
 
     def specialized(self) -> np.ndarray | None:
-        # Spare students start a little way from the origin, where they would be alike for good.
-        # An optimiser that divides by the gradient's size has no steps at the teacher itself.
-        unmatched = len(self.teachers) != self.K
-        nudged = unmatched or self.run.optimizer != "sgd"
-        x = self.settle(self.state(start="near_teacher", start_scale=nudged * _NUDGE * self.T**0.5, Q0=None, R0=None))
-        if x is not None and unmatched and (stable := self.attractor(x)) is not None and self.is_specialized(stable):
-            return stable
-        return x if x is not None and (self.K == 1 or self.is_specialized(x)) else None
+        # The start is moved a little off the teacher in two cases. Spare students at the origin would stay alike for
+        # good, and Adam divides by the size of the gradient, which can vanish at the teacher.
+        is_matched = len(self.teacher_overlaps) == self.K
+        distance = 0.0 if is_matched and self.run.optimizer == "sgd" else _PERTURBATION * self.T**0.5
+        x = self.relax(self._start(start="near_teacher", start_scale=distance, Q0=None, R0=None))
+        if x is None:
+            return None
+        if not is_matched:  # the first point is often a saddle, with the spare students still alike
+            end = self.destination(x)
+            end = None if end is None else self.newton(end, np.eye(len(x)))
+            if end is not None and self.is_specialized(end):
+                return end
+        return x if self.K == 1 or self.is_specialized(x) else None
 
     def nearest(self) -> np.ndarray | None:
-        """The root, stable or not, that a descent of |drift| finds from the start.
+        """Return the root, stable or not, that a descent of |f| finds from the scenario's start, or None.
 
-        If real vectors do not have that one, the search begins again further along the trajectory.
+        If that fails, or real vectors do not have the root, the descent begins again further along the trajectory.
         """
-        start, everywhere, next_try = self.state(), np.eye(len(self.start)), 0.0
-        unit = np.abs(self.jacobian(start)).max() or 1.0
+        start = self._start()
+        everywhere = np.eye(len(start))
+        fastest = np.abs(self.jacobian(start)).max() or 1.0
+
+        def residual(x: np.ndarray) -> np.ndarray:
+            return self.drift(x) / fastest
 
         def jacobian(x: np.ndarray) -> np.ndarray:
             checkpoint()
-            return np.nan_to_num(self.jacobian(x) / unit, posinf=0.0, neginf=0.0)
+            return np.nan_to_num(self.jacobian(x) / fastest, posinf=0.0, neginf=0.0)
 
+        next_attempt = 0.0
         for time, x in chain([(0.0, start)], self.path(start, everywhere)):
-            if time >= next_try and np.isfinite(self.drift(x)).all():
-                with np.errstate(invalid="ignore"):  # it divides by the gradient at an exact root
-                    found = least_squares(lambda x: self.drift(x) / unit, x, jacobian, gtol=None, max_nfev=100).x
-                if (root := self.polish(found, everywhere)) is not None:
-                    return root
-                next_try = max(3 * time, 1.0)
+            if time < next_attempt or not np.isfinite(self.drift(x)).all():
+                continue
+            with np.errstate(invalid="ignore"):  # SciPy divides by the gradient, which is 0 at an exact root
+                minimum = least_squares(residual, x, jacobian, gtol=None, max_nfev=100).x
+            root = self.newton(minimum, everywhere)
+            if root is not None:
+                return root
+            next_attempt = max(3 * time, 1.0)
         return None
 
-    def attractor(self, x: np.ndarray) -> np.ndarray | None:
-        """The stable point at which learning ends, from next to the fixed point x."""
-        for _ in range(2 * self.K + 2):
-            modes = self.modes(x)
-            if not modes.unstable():
+    def _leave(self, saddle: np.ndarray, growth_rate: float) -> np.ndarray:
+        """Perturb an unstable fixed point, and return the state once the perturbation has grown thirtyfold."""
+        # A mixture of two realizable states is realizable.
+        perturbation = _PERTURBATION * (self.generic_state - saddle)
+        # Implicit steps that are longer than the time of growth would damp the perturbation instead.
+        for _, x in self.path(saddle + perturbation, np.eye(len(saddle)), max_step=0.5 / growth_rate):
+            if np.abs(x - saddle).max() > 30 * np.abs(perturbation).max():
                 return x
-            # A mixture of possible states is possible. Long implicit steps would hold it at the saddle.
-            saddle, towards = x, self.start - x
-            path = self.path(saddle + _NUDGE * towards, np.eye(len(x)), longest=0.5 / modes.rates[0])
-            x = next((y for _, y in path if np.abs(y - saddle).max() > 30 * _NUDGE * np.abs(towards).max()), saddle)
-            if (settled := self.settle(x)) is None:
-                return None
-            x = settled
-        return None
+        return saddle
+
+    def destination(self, fixed_point: np.ndarray) -> np.ndarray | None:
+        """Return the state in which learning ends from next to a fixed point, or None if the students run away.
+
+        That is a stable fixed point if one is found, and otherwise the last state that was reached.
+        """
+        x, everywhere = fixed_point, np.eye(len(fixed_point))
+        for _ in range(2 * self.K + 2):  # the way can lead past several saddles
+            modes = self.modes(x)
+            if not modes.unstable_count():
+                break
+            settled = self.settle(self._leave(x, modes.rates[0]), everywhere)
+            root = None if settled is None else self.newton(settled, everywhere)
+            if root is None:
+                return settled
+            x = root
+        return x

@@ -1,7 +1,14 @@
-"""The isotropic K = M problem in four numbers, (S, R - S, C, Q - C), at any K.
+"""The reduced equations of Saad and Rattray's Section III: K = M erf units and an isotropic teacher, at any K.
 
-Such a state is unchanged when the students are renumbered together with their teachers. So the
-full Jacobian falls into four small blocks, one for each class of perturbation under that symmetry.
+The ansatz
+
+    R_in = R δ_in + S (1 − δ_in),        Q_ik = Q δ_ik + C (1 − δ_ik)
+
+leaves four variables, which we take as x = (S, R − S, C, Q − C). `reduced_drift` evaluates Eq. (3) for them.
+
+Stability has to be judged against all perturbations, and not only those that keep the ansatz. Such a state stays the
+same when the students are renumbered together with their teachers. The full Jacobian therefore falls into four small
+blocks, one for each irreducible representation of those permutations. docs/methods.md has a table of them.
 """
 
 from functools import cache
@@ -11,111 +18,142 @@ import numpy as np
 
 from ...spec.run import Result
 from ...spec.stationary import Stationary
-from .flow import Flow, Modes, specialization
+from .flow import Flow, Modes, specialization_of
 from .reduced_drift import reduced_drift, reduced_error
 
-S, R_MINUS_S, C, Q_MINUS_C = range(4)
-_STEP = 1e-30  # imaginary
+S, R_MINUS_S, C, Q_MINUS_C = range(4)  # the places in x
+_COMPLEX_STEP = 1e-30
+_UNITS = 4  # the ansatz needs two distinguished units, for Q and C, and the two that stand for the bulk
 
 
-class SymmetryClass(NamedTuple):
-    moves: np.ndarray  # (count, n, 2n): perturbations of [Q, R] whose span the Jacobian maps into itself
-    reader: np.ndarray  # (2n, count): from the first row of a sum of moves to its coefficients
-    copies: int  # of this block in the full Jacobian
+class Sector(NamedTuple):
+    """A set of perturbations whose span the Jacobian maps into itself. They are given on n units, as [Q, R]."""
+
+    basis: np.ndarray  # the perturbations, with the shape (count, n, 2n)
+    to_coefficients: np.ndarray  # the (2n, count) matrix that takes the first row of a sum of them to its coefficients
+    copies: int  # how often this block occurs in the full Jacobian
 
 
-def _symmetry_class(of_R: list[np.ndarray], of_Q: list[np.ndarray], copies: int) -> SymmetryClass:
-    n = len(of_R[0])
-    moves = np.array([np.hstack([0 * R, R]) for R in of_R] + [np.hstack([Q, 0 * Q]) for Q in of_Q])
-    in_hand = np.arange(2 * n) % n < n - 2
-    # Without the rounding, a state with R = S would not keep it exactly.
-    return SymmetryClass(moves, np.linalg.pinv(moves[:, 0] * in_hand).round(12), copies)
+def _sector(changes_of_R: list[np.ndarray], changes_of_Q: list[np.ndarray], copies: int) -> Sector:
+    """Return the sector that these n × n changes of R alone, and of Q alone, span."""
+    n = len(changes_of_R[0])
+    zero = np.zeros((n, n))
+    basis = np.array([np.hstack([zero, R]) for R in changes_of_R] + [np.hstack([Q, zero]) for Q in changes_of_Q])
+    is_distinguished = np.arange(2 * n) % n < n - 2  # only these entries of the drift are computed
+    # Rounding makes the entries exact, and without that a state with R = S would not keep this symmetry.
+    to_coefficients = np.linalg.pinv(basis[:, 0] * is_distinguished).round(12)
+    return Sector(basis, to_coefficients, copies)
 
 
 @cache
-def _alike(n: int) -> SymmetryClass:
-    return _symmetry_class([np.ones((n, n)), np.eye(n)], [np.ones((n, n)), np.eye(n)], copies=1)
+def _ansatz(n: int) -> Sector:
+    """Return the sector in which all units change alike. Its coefficients are the four variables x."""
+    everywhere, diagonal = np.ones((n, n)), np.eye(n)
+    return _sector([everywhere, diagonal], [everywhere, diagonal], copies=1)
 
 
 @cache
-def _classes(K: int) -> list[SymmetryClass]:
-    """All units alike; one unit against another; a cycle of three units; and two pairs."""
+def _sectors(K: int) -> list[Sector]:
+    """Return the sectors that K units have: all alike, one unit against another, a cycle of three, and two pairs."""
     n = min(K, 4) + 2
-    e = np.eye(n)
-    own, with_all = np.diag(e[0] - e[1]), np.outer(e[0] - e[1], np.ones(n))
-    if K == 2:
-        return [_alike(n), _symmetry_class([own, with_all], [own], copies=1)]
-    cycle, pairs = np.outer(e[0] - e[1], e[1] - e[2]), np.outer(e[0] - e[1], e[2] - e[3])
-    classes = [
-        _alike(n),
-        _symmetry_class([own, with_all, with_all.T], [own, with_all + with_all.T], copies=K - 1),
-        _symmetry_class([cycle - cycle.T], [], copies=(K - 1) * (K - 2) // 2),
-        _symmetry_class([pairs + pairs.T], [pairs + pairs.T], copies=K * (K - 3) // 2),
+    unit = np.eye(n)
+    contrast = unit[0] - unit[1]
+    diagonal, rows = np.diag(contrast), np.outer(contrast, np.ones(n))
+    if K == 2:  # with two units, the other changes of this kind are combinations of these
+        return [_ansatz(n), _sector([diagonal, rows], [diagonal], copies=1)]
+    cycle, pairs = np.outer(contrast, unit[1] - unit[2]), np.outer(contrast, unit[2] - unit[3])
+    sectors = [
+        _ansatz(n),
+        _sector([diagonal, rows, rows.T], [diagonal, rows + rows.T], copies=K - 1),
+        _sector([cycle - cycle.T], [], copies=(K - 1) * (K - 2) // 2),
+        _sector([pairs + pairs.T], [pairs + pairs.T], copies=K * (K - 3) // 2),
     ]
-    return [kind for kind in classes if kind.copies]
+    return [sector for sector in sectors if sector.copies]
 
 
-class Reduced(Flow):
+def _state(x: np.ndarray, n: int) -> np.ndarray:
+    """Return the complex matrix [Q, R] of n units that the four variables give."""
+    return (x @ _ansatz(n).basis.reshape(4, -1)).reshape(n, 2 * n).astype(complex)
+
+
+class ReducedFlow(Flow):
+    """The flow of x = (S, R − S, C, Q − C), whose Jacobian is exact to rounding."""
+
     precision = 1e-14
 
     def __init__(self, run: Stationary) -> None:
         assert isinstance(run.eta, float)
         assert isinstance(run.gamma, float)
-        self.K, self.T = run.K, 1.0 if isinstance(run.T, str) else run.T[0][0]
+        self.K = run.K
+        self.T = 1.0 if isinstance(run.T, str) else run.T[0][0]
         self.parameters = (run.K, self.T, run.eta, run.gamma, run.sigma2, run.batch)
-        self.start = self.T / run.K * np.array([0.5, 0.0, 0.5, 0.01])
+        self.generic_state = self.T / run.K * np.array([0.5, 0.0, 0.5, 0.01])
 
-    def _state(self, x: np.ndarray, n: int) -> np.ndarray:
-        return (x @ _alike(n).moves.reshape(4, -1)).reshape(n, 2 * n).astype(complex)
+    def _first_student_drifts(self, states: np.ndarray) -> np.ndarray:
+        """Return the first row of d[Q, R]/dα for each of a stack of states."""
+        count, _, columns = states.shape
+        drifts = np.zeros((count, columns), complex)
+        reduced_drift(states, *self.parameters, drifts)
+        return drifts
 
-    def _first_rows(self, states: np.ndarray) -> np.ndarray:
-        out = np.zeros(states.shape[::2], complex)
-        reduced_drift(states, *self.parameters, out)
-        return out
-
-    def _block(self, x: np.ndarray, kind: SymmetryClass) -> np.ndarray:
-        moved = self._state(x, kind.moves.shape[1]) + 1j * _STEP * kind.moves
-        return (self._first_rows(moved).imag @ kind.reader).T / _STEP
+    def _block(self, x: np.ndarray, sector: Sector) -> np.ndarray:
+        """Return a sector's block of the Jacobian, by the complex step f′(x) b = Im f(x + ihb)/h."""
+        stepped = _state(x, sector.basis.shape[1]) + 1j * _COMPLEX_STEP * sector.basis
+        return (self._first_student_drifts(stepped).imag @ sector.to_coefficients).T / _COMPLEX_STEP
 
     def drift(self, x: np.ndarray) -> np.ndarray:
-        return self._first_rows(self._state(x, 4)[None])[0].real @ _alike(4).reader
+        (first_row,) = self._first_student_drifts(_state(x, _UNITS)[None])
+        return first_row.real @ _ansatz(_UNITS).to_coefficients
 
     def jacobian(self, x: np.ndarray) -> np.ndarray:
-        return self._block(x, _alike(4))
+        return self._block(x, _ansatz(_UNITS))
 
     def modes(self, x: np.ndarray) -> Modes:
-        rates, counts, moves, largest = [], [], [], 0.0
-        for kind in _classes(self.K):
-            block = self._block(x, kind)
-            values, vectors = np.linalg.eig(block)
-            rates += values.real.tolist()
-            counts += [kind.copies] * len(values)
-            moves += [np.hsplit(move, 2)[1] for move in np.tensordot(vectors.T, kind.moves, 1)]
-            largest = max(largest, np.abs(block).max())
-        return Modes.of(rates, counts, [specialization(move) for move in moves], self.precision * largest)
+        rates, multiplicities, specializations, largest_entry = [], [], [], 0.0
+        for sector in _sectors(self.K):
+            block = self._block(x, sector)
+            largest_entry = max(largest_entry, np.abs(block).max())
+            eigenvalues, eigenvectors = np.linalg.eig(block)
+            for eigenvalue, perturbation in zip(
+                eigenvalues, np.tensordot(eigenvectors.T, sector.basis, 1), strict=True
+            ):
+                change_of_R = perturbation[:, len(perturbation) :]
+                rates.append(eigenvalue.real)
+                multiplicities.append(sector.copies)
+                specializations.append(max(specialization_of(change_of_R.real), specialization_of(change_of_R.imag)))
+        return Modes.ranked(rates, multiplicities, specializations, self.precision * largest_entry)
 
-    def read(self, x: np.ndarray) -> Result:
+    def observables(self, x: np.ndarray) -> Result:
         identity = np.eye(self.K)
         return {
-            "eps_g": max(reduced_error(self._state(x, 4), self.K, self.T), 0.0),
+            "eps_g": max(reduced_error(_state(x, _UNITS), self.K, self.T), 0.0),
             "Q": x[C] + x[Q_MINUS_C] * identity,
             "R": x[S] + x[R_MINUS_S] * identity,
             "T": self.T * identity,
             "v": np.ones(self.K),
         }
 
-    def is_possible(self, x: np.ndarray) -> bool:
-        own = x[[R_MINUS_S, Q_MINUS_C]]
-        return all(-1e-9 * max(Q, self.T) < Q - R**2 / self.T for R, Q in (own, own + self.K * x[[S, C]]))
+    def is_realizable(self, x: np.ndarray) -> bool:
+        """Return whether Q − R Rᵀ/T is positive semi-definite, up to rounding.
+
+        The matrices R and Q share their eigenvectors: the uniform vector, and every vector whose entries sum to 0.
+        """
+        contrast = x[R_MINUS_S], x[Q_MINUS_C]
+        uniform = x[R_MINUS_S] + self.K * x[S], x[Q_MINUS_C] + self.K * x[C]
+        return all(Q + 1e-9 * max(Q, self.T) > R**2 / self.T for R, Q in (contrast, uniform))
+
+    def check_reach(self, x: np.ndarray) -> None:
+        """Do nothing, since erf's averages are closed forms that hold at any variance."""
 
     def symmetric(self) -> np.ndarray | None:
-        # Identical students stay identical. They part only if the gradient noise beats the decay,
-        # and apart they can come to rest even where together they would run away.
-        together = self.settle(self.start, np.eye(4)[:, [S, C]])
-        if together is not None and self.jacobian(together)[Q_MINUS_C, Q_MINUS_C] <= 0:
-            return together
-        return self.settle(self.start, np.eye(4)[:, [S, C, Q_MINUS_C]])
+        # Students that coincide stay so. That point attracts unless the gradient noise beats the decay and makes
+        # Q − C grow. Students that are apart can also come to rest where coinciding ones would run away.
+        coinciding = self.relax(self.generic_state, np.eye(4)[:, [S, C]])
+        if coinciding is not None and self.jacobian(coinciding)[Q_MINUS_C, Q_MINUS_C] <= 0:
+            return coinciding
+        return self.relax(self.generic_state, np.eye(4)[:, [S, C, Q_MINUS_C]])
 
     def specialized(self) -> np.ndarray | None:
-        x = self.settle(np.array([0.0, self.T, 0.0, self.T]))
+        teacher = np.array([0.0, self.T, 0.0, self.T])
+        x = self.relax(teacher)
         return x if x is not None and x[R_MINUS_S] > 1e-6 * self.T else None
