@@ -4,6 +4,7 @@ name: weightdecay
 channels: [conda-forge]
 dependencies:
   - python=3.11
+  - loky=3
   - matplotlib-base=3.11
   - netcdf4=1.7
   - numba>=0.66

@@ -1,39 +1,40 @@
 """What the workflow's jobs do, in this process and in the current folder."""
 
-import json
-from functools import partial
 from pathlib import Path
 
 import xarray as xr
 
-from weightdecay.jobs.tasks import computing, drawing
-from weightdecay.store.names import STORE, plan_file
-from weightdecay.store.planner import Planner
-from weightdecay.store.receipts import Receipt, data_receipt
-from weightdecay.store.sizing import cluster_jobs, local_jobs
-from weightdecay.sweeps.catalog import Catalog
+from weightdecay.jobs import tasks
+from weightdecay.jobs.paths import marker, sweep_folder
+from weightdecay.jobs.plan import write_plan
+from weightdecay.jobs.planner import Planner, pieces_of
 from weightdecay.sweeps.config import Cluster
+from weightdecay.sweeps.expand.catalog import Catalog
 
 
-def planned(experiments, cluster=None, forced=()):
-    limits = Cluster(**cluster or {})
-    cut = partial(local_jobs, cores=2) if cluster is None else partial(cluster_jobs, limits=limits)
-    planner = Planner(Catalog(experiments), limits, cut, lambda name: name in forced)
-    plans = {name: planner.work_of(name).plan.plain() for name in planner.catalog}
-    Path(STORE).mkdir(parents=True, exist_ok=True)
-    Path(plan_file(planner.call)).write_text(json.dumps(plans))
-    return planner
+def planner_of(experiments, cluster=None, forced=()):
+    return Planner(Catalog(experiments), Cluster(**cluster or {}), cluster is not None, lambda name: name in forced)
+
+
+def planned(experiments, **options):
+    """The plans, which have also been written."""
+    planner = planner_of(experiments, **options)
+    plans = {name: planner.plan(name) for name in planner.catalog}
+    for name, plan in plans.items():
+        write_plan(sweep_folder(name), plan.settings, plan.code, plan.files, plan.work())
+    return plans
 
 
 def through_the_store(experiments, **options):
     """The last experiment's Dataset, and for each that had any, the replicas or else points that were computed."""
-    planner, computed = planned(experiments, **options), {}
-    for name, work in planner.work.items():
-        for number, job in enumerate(work.plan.jobs):
-            computing.compute(name, planner.call, number, 2, float)
-            computed[name] = computed.get(name, 0) + sum(len(piece.replicas) for piece in job.pieces())
+    computed = {}
+    for name, plan in planned(experiments, **options).items():
+        for number, job in enumerate(plan.jobs):
+            done = Path(marker(name, f"{plan.name}-{number}", plan.settings[name]["kind"]))
+            if not done.exists():
+                tasks.run_job(sweep_folder(name), name, f"{plan.name}-{number}", 2)
+                done.touch()
+                computed[name] = computed.get(name, 0) + sum(len(piece.replicas) for piece in pieces_of(job))
     name = list(experiments)[-1]
-    work = planner.work[name]
-    recipe, _ = drawing.gather(name, work.plan.plain(), work.holders, "", f"{name}.nc")
-    Receipt.of(recipe, [f"{name}.nc"], [], work.holders).write(data_receipt(Path(STORE), name))
+    tasks.gather(sweep_folder(name), name, f"{name}.nc")
     return xr.load_dataset(f"{name}.nc"), computed

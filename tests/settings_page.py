@@ -26,7 +26,7 @@ TABLES |= {name: kind.spec for name, kind in KINDS.items() if name != "critical_
 def _default(field):
     if field.is_required():
         return "required"
-    if isinstance(field.default, Cluster):
+    if isinstance(field.default, Cluster) or field.default in ([], {}):
         return ""
     text = json.dumps(to_jsonable_python(field.default)).replace('"', "")
     return "" if field.default is None else "UCI's address" if text.startswith("http") else f"`{text}`"

@@ -1,21 +1,26 @@
 """A verdict is given only on the settings that its claim is about, and no row ever goes missing."""
 
+import ast
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import weightdecay as wd
-from weightdecay.analysis import products
-from weightdecay.analysis.built_in import KIND_OF
 from weightdecay.claims.evidence import Evidence, NotChecked
+from weightdecay.claims.experiments import KIND_OF
 from weightdecay.claims.papers import symmetric_phase
 from weightdecay.claims.table import judge
-from weightdecay.sweeps.catalog import Catalog
+from weightdecay.claims.verdict import CLAIMS, claim
+from weightdecay.jobs.targets import experiments_for_claims
 from weightdecay.sweeps.config import read_config
+from weightdecay.sweeps.expand.catalog import Catalog
 
 ROOT = Path(__file__).parents[1]
 ENTRIES = read_config([ROOT / "config.yaml"], {}).entries()
+RULES = (ROOT / "workflow/rules/claims.smk").read_text("utf-8")
+PAPERS, NETTALK = map(ast.literal_eval, re.findall(r"^WD_\w+ = (\{.*?^\})", RULES, re.MULTILINE | re.DOTALL))
 SCAN = {"kind": "ode", "K": 2, "eta": 0.5, "alpha": [10, 20], "sweep": {"gamma": [0, 0.01]}}
 
 
@@ -26,7 +31,7 @@ def evidence(**changes):
 def critical_decay_row(**changes):
     data = {name: wd.run(ENTRIES[name], progress=False) for name in ("trapping_decay", "fig2_formulas")}
     data["trapping_decay"] = wd.run(ENTRIES["trapping_decay"] | changes, progress=False)
-    return data, lambda: judge(["claims.papers.symmetric_phase"], data)[2]
+    return data, lambda: judge(["papers.symmetric_phase"], data)[2]
 
 
 @pytest.mark.parametrize(
@@ -96,35 +101,28 @@ def test_a_bug_in_a_claim_is_not_blamed_on_the_config(monkeypatch):
     "edit", [{"trapping_decay": None}, {"fixed_points": ENTRIES["fixed_points"] | {"target": "none"}}]
 )
 def test_no_row_goes_with_an_experiment(edit):
-    groups = products.claims(Catalog({name: entry for name, entry in (ENTRIES | edit).items() if entry}))
-    assert not any(edit.keys() & set(group.experiments) for group in groups.values())
-    rows = judge([module for module in groups if "papers" in module], {})
+    read = experiments_for_claims(PAPERS, Catalog({name: entry for name, entry in (ENTRIES | edit).items() if entry}))
+    assert "fig1_ode" in read
+    assert not edit.keys() & set(read)
+    rows = judge(PAPERS, {})
     assert len(rows) == len((ROOT / "tests/data/verdicts.txt").read_text("utf-8").splitlines())
     assert {row["verdict"] for row in rows} == {"not checked"}
 
 
 def test_a_users_own_config_gets_no_table():
-    assert products.claims(Catalog({"fixed_points": SCAN, "scan": SCAN})) == {}
+    assert experiments_for_claims(PAPERS, Catalog({"fixed_points": SCAN, "scan": SCAN})) == []
 
 
-def test_the_list_of_built_in_experiments_is_in_step_with_the_config():
-    catalog = Catalog(ENTRIES)
-    made = [*products.figures(catalog).values(), *products.claims(catalog).values()]
-    assert {name: ENTRIES[name]["kind"] for product in made for name in product.experiments} == KIND_OF
+def test_the_rules_list_every_module_of_claims_with_the_experiments_that_it_reads():
+    groups, folder = PAPERS | NETTALK, ROOT / "src/weightdecay/claims"
+    assert set(groups) == {f"{path.parent.name}.{path.stem}" for path in folder.glob("*/[a-z]*.py")}
+    judge(groups, {})
+    for module, names in groups.items():
+        rows = [row for rows in CLAIMS[f"weightdecay.claims.{module}"].values() for row in rows]
+        assert {name for row in rows for name in row.experiments} == set(names)
+    assert {name: ENTRIES[name]["kind"] for names in groups.values() for name in names} == KIND_OF
 
 
-@pytest.mark.parametrize(
-    ("path", "code", "find"),
-    [
-        ("figures/papers/new.py", "def draw(fig1_od): ...", products.figures),
-        ("claims/papers/new.py", "@claim()\ndef new(fig1_od): ...", products.claims),
-    ],
-)
-def test_a_misspelt_parameter_is_an_error(path, code, find, tmp_path, monkeypatch):
-    (tmp_path / path).parent.mkdir(parents=True)
-    (tmp_path / path).write_text(code)
-    (tmp_path / path).with_name("__init__.py").touch()
-    monkeypatch.setattr(products, "_all_needs", products._all_needs.__wrapped__)
-    monkeypatch.setattr(products, "PACKAGE", tmp_path)
-    with pytest.raises(wd.SettingsError, match=r"'fig1_od' names no experiment.*did you mean 'fig1_ode'"):
-        find(Catalog(ENTRIES))
+def test_a_claim_must_say_what_it_reads():
+    with pytest.raises(TypeError, match="needs @reads"):
+        claim("I", "it holds", "1%")(lambda fig1_ode: None)

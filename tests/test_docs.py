@@ -14,8 +14,8 @@ import settings_page
 import xarray as xr
 
 import weightdecay as wd
-from weightdecay.sweeps.catalog import Catalog
 from weightdecay.sweeps.config import read_config
+from weightdecay.sweeps.expand.catalog import Catalog
 from weightdecay.sweeps.kinds import KINDS
 
 ROOT = Path(__file__).parents[1]

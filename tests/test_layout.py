@@ -34,11 +34,12 @@ def test_the_science_knows_nothing_of_sweeps_or_figures(folder):
         "kernels",
         "parallel.py",
         "atomic.py",
+        "averaging.py",
         "provenance",
     }
 
 
-@pytest.mark.parametrize("folder", ["figures", "claims", "sweeps", "store"])
+@pytest.mark.parametrize("folder", ["plotting", "claims", "sweeps", "jobs"])
 def test_nothing_else_imports_a_solver(folder):
     assert not reached_from(folder) & SOLVERS
 

@@ -137,11 +137,11 @@ def test_reading_a_result_never_runs_the_file_that_it_names(digests):
     Path("units.py").write_text("open('it was run', 'w').close()\n" + TANH)
     if digests == "blanked":
         for result in (best, replayed):
-            result.attrs["settings"] = result.attrs["settings"].replace(digest, "")
+            for key in result.attrs.keys() & {"settings", "uses"}:
+                result.attrs[key] = result.attrs[key].replace(digest, "")
     wd.plot(best)
     wd.plot(best, replayed)
-    if digests == "kept":
-        assert run(ODE | {"K": 1, "start": {"from": "replayed"}}, uses={"replayed": replayed}).status == 0
+    assert run(ODE | {"K": 1, "start": {"from": "replayed"}}, uses={"replayed": replayed}).status == 0
     assert not Path("it was run").exists()
     Path("units.py").unlink()
     assert wd.plot(best).axes

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from matplotlib import pyplot
 
 import weightdecay as wd
-from weightdecay.figures.quick_look import draw
+from weightdecay.plotting.quick_look import draw
 
 matplotlib.use("agg")
 ODE = {"kind": "ode", "K": 2, "eta": 1, "alpha": {"stop": 300, "num": 7}}

@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import weightdecay as wd
-from weightdecay.sweeps.catalog import Catalog
 from weightdecay.sweeps.config import read_config
+from weightdecay.sweeps.expand.catalog import Catalog
+from weightdecay.sweeps.expand.survey import survey_points
 from weightdecay.sweeps.keys import Keys
 from weightdecay.sweeps.kinds import KINDS
-from weightdecay.sweeps.survey import survey_points
 
 CLEAN = """\
 experiments:

@@ -11,16 +11,17 @@ from bad_settings import GOOD, MONTE_CARLO, OPTIMIZE
 from cases import made_up_corpus
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from in_store import planned, through_the_store
+from in_store import planned, planner_of, through_the_store
 
 import weightdecay as wd
+from weightdecay.jobs import tasks
 from weightdecay.jobs.costs import cost_table
-from weightdecay.jobs.tasks import computing
-from weightdecay.store import fill, sizing
-from weightdecay.store.names import STORE
-from weightdecay.store.prune import prune
-from weightdecay.store.shard import DamagedShardError, StoreError
-from weightdecay.sweeps.compute import Solver
+from weightdecay.jobs.paths import STORE, sweep_folder
+from weightdecay.jobs.plan import TIME_MARGIN
+from weightdecay.jobs.planner import pieces_of
+from weightdecay.sweeps.run.solver import Solver
+from weightdecay.sweeps.store import journal
+from weightdecay.sweeps.store.shard import DamagedShardError, StoreError
 
 SCAN = GOOD | {"sweep": {"gamma": [0, 0.1, 0.2]}}
 SIMULATION = MONTE_CARLO | {"N": 20, "replicas": 16}
@@ -43,8 +44,8 @@ def computed(**experiments):
 
 
 def pruned(**experiments):
-    survey = planned(experiments).survey
-    return "\n".join(prune(Path(STORE), {name: survey(name).points for name in experiments}))
+    lines = tasks.prune_results(experiments)
+    return "" if lines == ["The store holds nothing that is not in use."] else "\n".join(lines)
 
 
 @pytest.mark.parametrize(
@@ -153,9 +154,9 @@ def test_a_file_counts_by_its_contents_and_not_by_its_path(monkeypatch):
 
 
 def test_a_job_that_is_stopped_loses_only_the_block_in_flight(monkeypatch):
-    monkeypatch.setattr(fill, "SLICE_SECONDS", 0)
+    monkeypatch.setattr(journal, "SLICE_SECONDS", 0)
     experiment, solve, solved = SIMULATION | {"replicas": 40}, Solver.solve, []
-    planner = planned({"runs": experiment})
+    plan = planned({"runs": experiment})["runs"]
 
     def stopping(*given):
         solved.append(given[-1])
@@ -167,7 +168,7 @@ def test_a_job_that_is_stopped_loses_only_the_block_in_flight(monkeypatch):
         patch.setattr(Solver, "solve", stopping)
         for _ in range(2):  # as a cluster would retry it
             with pytest.raises(KeyboardInterrupt):
-                computing.compute("runs", planner.call, 0, 1, float)
+                tasks.run_job(sweep_folder("runs"), "runs", f"{plan.name}-0", 1)
     assert [replicas.start for replicas in solved] == [0, 8, 16, 16, 24]
     assert computed(runs=experiment) == {"runs": 16}
 
@@ -176,7 +177,7 @@ def test_a_job_that_is_stopped_loses_only_the_block_in_flight(monkeypatch):
 def test_a_damaged_shard_is_never_gathered(where, flip, truncate):
     shutil.rmtree("results", ignore_errors=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fill, "SLICE_SECONDS", 0)  # a record for each point
+        patch.setattr(journal, "SLICE_SECONDS", 0)  # a record for each point
         expected, _ = through_the_store({"scan": SCAN})
     (shard,) = Path(STORE).glob("scan/*.shard")
     content = bytearray(shard.read_bytes())
@@ -226,6 +227,16 @@ def test_prune_spares_points_that_another_experiment_has_taken_over():
     assert computed(twin=SCAN) == {}
 
 
+def test_prune_takes_any_name_and_clears_what_a_kill_left():
+    computed(**{"x.plan": SCAN})
+    computed(**{"x.plan": SCAN | {"sweep": {"gamma": [0]}}})
+    left = Path("results/data/.gone.nc.partial")
+    left.parent.mkdir()
+    left.touch()
+    assert pruned(**{"x.plan": SCAN | {"sweep": {"gamma": [0]}}}).startswith("x.plan: deleted 2 points")
+    assert not left.exists()
+
+
 def test_python_shares_the_store_and_reads_a_config(monkeypatch):
     experiments = {"best": BEST, "replay": SIMULATION | {"gamma": {"from": "best"}}}
     Path("config.yaml").write_text(json.dumps({"experiments": experiments}))
@@ -239,6 +250,52 @@ def test_python_shares_the_store_and_reads_a_config(monkeypatch):
         wd.run("replai", config="config.yaml")
 
 
+def test_a_config_in_another_folder_finds_its_own_files(monkeypatch):
+    Path("unit.py").write_text("import math\ndef g(x): return math.tanh(x)")
+    Path("words").write_text(made_up_corpus(100))
+    np.save("rows.npy", np.kron(np.random.default_rng(0).normal(size=(25, 5)), [[1], [-1]]))
+    experiments = {
+        "own": GOOD | {"sweep": {"activation": ["erf", {"file": "unit.py", "function": "g"}]}},
+        "data": GOOD | {"sweep": {"spectrum": ["rows.npy", {"data": "rows.npy", "shells": 2}]}},
+        "words": {key: value for key, value in WORDS.items() if key != "corpus"},
+    }
+    Path("config.yaml").write_text(json.dumps({"experiments": experiments, "nettalk_corpus": "words"}))
+    expected = {name: wd.run(name, config="config.yaml", progress=False, store=STORE) for name in experiments}
+    Path("notebooks").mkdir()
+    monkeypatch.chdir("notebooks")
+    monkeypatch.setattr(Solver, "solve", None)  # so the points must also have the same keys from here
+    for name, there in expected.items():
+        here = wd.run(name, config="../config.yaml", progress=False, store=f"../{STORE}")
+        for variable in there.data_vars:
+            np.testing.assert_array_equal(here[variable], there[variable])
+
+
+def test_a_config_includes_others_and_wins_a_clash():
+    Path("more").mkdir()
+    Path("config.yaml").write_text(json.dumps({"include": "more/a.yaml", "experiments": {"scan": {"eta": 0.3}}}))
+    Path("more/a.yaml").write_text(json.dumps({"include": ["b.yaml"], "experiments": {"scan": SCAN}}))
+    Path("more/b.yaml").write_text(json.dumps({"experiments": {"other": GOOD}}))
+    assert wd.run("scan", config="config.yaml", progress=False).attrs["eta"] == 0.3
+    assert wd.run("other", config="config.yaml", progress=False).status == 0
+    Path("more/b.yaml").write_text("include: a.yaml")
+    with pytest.raises(wd.SettingsError, match=r"a\.yaml includes itself"):
+        wd.run("scan", config="config.yaml")
+
+
+@pytest.mark.parametrize("writer", ["gather", "to_netcdf"])
+def test_a_flipped_bit_in_a_netcdf_file_is_an_error(writer):
+    result, _ = through_the_store({"scan": SCAN})
+    if writer == "to_netcdf":
+        wd.run(SCAN, progress=False).to_netcdf("scan.nc")
+    sound = Path("scan.nc").read_bytes()
+    for name in ("eps_g", "Q", "gamma"):
+        content = bytearray(sound)
+        content[sound.index(result[name].values.tobytes()) + 8] ^= 1
+        Path(f"{name}.nc").write_bytes(content)
+        with pytest.raises(RuntimeError, match="HDF error"):
+            xr.load_dataset(f"{name}.nc")
+
+
 def test_a_dataset_as_a_source_counts_by_its_values():
     best = wd.run(BEST)
     first = wd.run(REPLAY, {"best": best}, store=STORE)
@@ -247,7 +304,7 @@ def test_a_dataset_as_a_source_counts_by_its_values():
 
 
 def jobs_of(experiment, **options):
-    return planned({"scan": experiment}, **options).work["scan"].plan.jobs
+    return planner_of({"scan": experiment}, **options).plan("scan").jobs
 
 
 def simulation(minutes, **changes):
@@ -257,11 +314,9 @@ def simulation(minutes, **changes):
     return usual | {"alpha": [1000 * 60 * minutes / seconds]}
 
 
-def test_local_jobs_are_few_and_even():
-    assert len(jobs_of(SCAN)) == 1
-    seconds = [job.cost.seconds for job in jobs_of(simulation(60))]
-    assert len(seconds) == 32
-    assert max(seconds) < 1.1 * min(seconds)
+def test_a_local_experiment_is_one_job_with_the_threads_that_it_can_use():
+    assert [job.threads for job in jobs_of(SCAN)] == [1]
+    assert [job.threads for job in jobs_of(simulation(60, replicas=64))] == [8]
 
 
 @pytest.mark.parametrize(("minutes", "count", "threads"), [(6, 1, 1), (65, 6, 1), (5900, 147, 4), (1e5, 150, 8)])
@@ -269,30 +324,32 @@ def test_cluster_jobs_last_ten_minutes_or_more_and_share_a_points_replicas(minut
     jobs = jobs_of(simulation(minutes, replicas=32768), cluster={})
     assert (len(jobs), {job.threads for job in jobs}) == (count, {threads})
     assert count == 1 or min(job.cost.seconds / threads for job in jobs) > 570
-    assert [replica for job in jobs for piece in job.pieces() for replica in piece.replicas] == list(range(32768))
+    assert [replica for job in jobs for piece in pieces_of(job) for replica in piece.replicas] == list(range(32768))
 
 
 @given(st.floats(1, 3000), st.integers(10, 600), st.integers(1000, 4000), st.integers(1, 3))
 def test_no_attempt_passes_a_ceiling(minutes, max_minutes, max_mem_mb, attempt):
     experiment = simulation(minutes, method="weights", N=10**6, replicas=512, alpha=[1e-3])
     experiment["alpha"] = [experiment["alpha"][0] * 1e-6]
-    plan = (
-        planned({"scan": experiment}, cluster={"max_minutes": max_minutes, "max_mem_mb": max_mem_mb}).work["scan"].plan
-    )
+    plan = planner_of({"scan": experiment}, cluster={"max_minutes": max_minutes, "max_mem_mb": max_mem_mb}).plan("scan")
     for job in plan.jobs:
-        assert (
-            job.cost.seconds / job.threads
-            < 60 * job.cost.minutes(job.threads, attempt, plan.limits)
-            <= 60 * max_minutes
-        )
-        needed = job.cost.shared_mb + job.threads * job.cost.thread_mb
-        assert needed <= job.cost.mem_mb(job.threads, attempt, plan.limits) <= max_mem_mb
+        assert job.cost.seconds / job.threads < 60 * plan.minutes(job, job.threads, attempt) <= 60 * max_minutes
+        assert job.cost.mem_mb(job.threads) <= plan.mem_mb(job, job.threads, attempt) <= max_mem_mb
 
 
 def test_run_time_follows_the_threads_that_a_job_gets():
-    plan = planned({"scan": simulation(19)}, cluster={}).work["scan"].plan
-    one, many = (plan.jobs[0].cost.minutes(threads, 1, plan.limits) - 5 for threads in (1, 16))
-    assert (one, many) == pytest.approx((19 * sizing.MARGIN, 19 * sizing.MARGIN / 16), abs=1.1)
+    plan = planner_of({"scan": simulation(19)}, cluster={}).plan("scan")
+    one, many = (plan.minutes(plan.jobs[0], threads, 1) - 5 for threads in (1, 16))
+    assert (one, many) == pytest.approx((19 * TIME_MARGIN, 19 * TIME_MARGIN / 16), abs=1.1)
+
+
+def test_one_experiments_resources_can_be_set_within_the_ceilings():
+    cluster = {"max_minutes": 900, "experiments": {"scan": {"threads": 3, "runtime": 600}}}
+    plans = planned({"scan": SCAN, "other": GOOD | {"K": 3}}, cluster=cluster)
+    asked = [(plan.jobs[0].threads, *(plan.minutes(plan.jobs[0], 1, n) for n in (1, 2))) for plan in plans.values()]
+    assert asked == [(3, 600, 900), (1, 6, 24)]
+    with pytest.raises(wd.SettingsError, match="scan: runtime: is past `max_minutes`"):
+        planned({"scan": SCAN}, cluster=cluster | {"max_minutes": 60})
 
 
 @pytest.mark.parametrize("ceiling", [{"max_minutes": 30}, {"max_mem_mb": 500}])
@@ -302,18 +359,17 @@ def test_what_cannot_be_cut_to_fit_is_refused(ceiling):
 
 
 def test_the_paths_in_a_plan_have_forward_slashes_on_windows_too(monkeypatch):
-    computed(best=BEST)
     monkeypatch.setattr(Path, "__str__", lambda path, as_posix=Path.__str__: as_posix(path).replace("/", "\\"))
     monkeypatch.setattr(Path, "__fspath__", lambda path: str(path).replace("\\", "/"))
-    work = planned({"best": BEST, "replay": REPLAY}).work["replay"]
-    paths = [*work.markers, *work.plan.jobs[0].inputs]
+    plan = planner_of({"best": BEST, "replay": REPLAY}).plan("replay")
+    paths = [*plan.markers, *plan.jobs[0].inputs]
     assert [path.count("/") for path in paths] == [3, 3]
 
 
 def test_the_cost_table():
     computed(scan=SCAN)
     experiments = {"scan": GOOD | {"sweep": {"gamma": {"stop": 0.9, "num": 10}}}, "long": simulation(600)}
-    _, scan, long, total = (line.split() for line in cost_table(planned(experiments), experiments).splitlines())
+    _, scan, long, total = (line.split() for line in cost_table(planner_of(experiments)).splitlines())
     assert scan[:5] == ["scan", "all", "10", "3", "7"]
-    assert (long[5], long[7], total[-1]) == ("10", "32", "33")
+    assert (long[5], long[7], total[-1]) == ("10", "1", "2")
     assert float(long[6]) == pytest.approx(2 * 4096 * 13 * 8e-6, rel=0.15)  # in the store, and in the file

@@ -15,12 +15,12 @@ from in_store import through_the_store
 from matplotlib.figure import Figure
 
 import weightdecay as wd
-from weightdecay.figures import quick_look
-from weightdecay.figures.save import save
+from weightdecay.jobs.drawing import save
+from weightdecay.plotting import quick_look
 from weightdecay.spec.numbers import Range
-from weightdecay.store import sizing
-from weightdecay.sweeps import compute, netcdf
+from weightdecay.sweeps.gather import netcdf
 from weightdecay.sweeps.kinds import solver_of
+from weightdecay.sweeps.run import solver
 
 SCENARIO = wd.Scenario(K=2, eta=0.5)
 STEPS = {"alpha": [0, 1], "values": [0.1, 0]}
@@ -62,9 +62,8 @@ def empty_folder(tmp_path, monkeypatch):
 @pytest.mark.usefixtures("empty_folder")
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_the_file_equals_the_python_result_follows_cf_and_can_be_plotted(name, monkeypatch):
-    monkeypatch.setattr(sizing, "LOCAL_SECONDS", 2e-3)
     monkeypatch.setattr(netcdf, "SLAB_BYTES", 2000)
-    stored, _ = through_the_store({"scan": EXPERIMENTS[name]})
+    stored, _ = through_the_store({"scan": EXPERIMENTS[name]}, cluster={"minutes": 2e-3 / 60})  # in many jobs
     xr.testing.assert_identical(stored, run(EXPERIMENTS[name], threads=1))
     xr.testing.assert_identical(stored, run(json.loads(stored.attrs["settings"])))
     assert {
@@ -263,7 +262,7 @@ def test_a_finished_dataset_is_used_as_it_is(monkeypatch):
     best, single, ran = run(sweep), wd.optimize(SCENARIO, 10, intervals=1), run(first)
     expected, continued = run(replay, uses={"best": sweep}), run(onward, uses={"first": first})
 
-    monkeypatch.setattr(compute, "solver_of", {"ode": solver_of("ode")}.__getitem__)
+    monkeypatch.setattr(solver, "solver_of", {"ode": solver_of("ode")}.__getitem__)
     xr.testing.assert_identical(run(replay, uses={"best": best}), expected)
     xr.testing.assert_identical(run(onward, uses={"first": ran}), continued)
     plain = GOOD | {"gamma": {"from": "best"}}

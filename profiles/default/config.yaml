@@ -3,3 +3,4 @@
 keep-going: true
 rerun-incomplete: true
 scheduler: greedy
+logger: weightdecay # the short log; without this line, you get Snakemake's own

@@ -9,8 +9,8 @@ from .version import __version__
 if TYPE_CHECKING:
     from . import perceptron
     from .api import branch, critical_decay, fixed_point, integrate, optimize, run, simulate, small_eta
-    from .figures import style
-    from .figures.plot import plot
+    from .plotting import style
+    from .plotting.plot import plot
     from .solvers.equations import Equations
     from .spec.activation import Activation
     from .spec.run import Status
@@ -45,7 +45,7 @@ __all__ = [
     "style",
 ]
 
-_SUBMODULES = {"perceptron": ".perceptron", "style": ".figures.style"}
+_SUBMODULES = {"perceptron": ".perceptron", "style": ".plotting.style"}
 _MODULES = {
     "Activation": ".spec.activation",
     "Equations": ".solvers.equations",
@@ -53,7 +53,7 @@ _MODULES = {
     "Schedule": ".spec.schedule",
     "SettingsError": ".spec.settings",
     "Status": ".spec.run",
-    "plot": ".figures.plot",
+    "plot": ".plotting.plot",
 }
 
 

@@ -18,8 +18,8 @@ from .spec.monte_carlo import MonteCarlo
 from .spec.run import Run
 from .spec.scenario import Scenario
 from .spec.stationary import Branch, CriticalDecay, FixedPoint, Reason, SmallEta
-from .store.in_process import entries_for, run_experiment
 from .sweeps.kinds import solver_of
+from .sweeps.run.in_memory import entries_for, run_experiment
 
 
 def _solve(point: Run) -> xr.Dataset:

@@ -13,8 +13,8 @@ from cases import made_up_corpus
 from timing import duration, print_header, print_row
 
 import weightdecay as wd
+from weightdecay.jobs.plan import TIME_MARGIN as MARGIN
 from weightdecay.parallel import serial_blas
-from weightdecay.store.sizing import MARGIN
 from weightdecay.sweeps.kinds import KINDS, solver_of
 
 POINTS = 12  # of each kind

@@ -6,16 +6,28 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
 import xarray as xr
 from platformdirs import user_cache_dir
 
-from weightdecay.store.shard import records_in
+from weightdecay.sweeps.store.shard import records_in
 
 CHECKOUT = Path(__file__).parents[2]
 SCAN = {"kind": "ode", "K": 2, "eta": 0.5, "alpha": {"stop": 50, "num": 6}, "sweep": {"gamma": [0, 0.02]}}
+
+
+# The jobs of an experiment of the kind `ode`, when it is computed and when it only comes from the store.
+WHOLE = {"generate_sweep": 1, "run_ode": 1, "gather": 1, "quick_look": 1}
+REGATHERED = {"generate_sweep": 1, "gather": 1, "quick_look": 1}
+
+
+def wait_until(condition, process, pause=0.002):
+    while not condition():
+        assert process.poll() is None, process.stdout.read()
+        time.sleep(pause)
 
 
 def copy_checkout(to):
@@ -38,15 +50,21 @@ class Workflow:
             prefix.symlink_to(sys.prefix)
         self.python = prefix / Path(sys.executable).relative_to(sys.prefix)
         self.environment.setdefault("NUMBA_CACHE_DIR", user_cache_dir("weightdecay"))  # as the other tests
-        if checkout == folder:
-            self.environment["PYTHONPATH"] = str(CHECKOUT / "src")
+        self.environment["PYTHONPATH"] = str((CHECKOUT if checkout == folder else checkout) / "src")
 
     def configure(self, **experiments):
         self.config.write_text(json.dumps({"experiments": experiments}))
 
+    def write(self, snakefile, config):
+        """Make the folder a project, with the profiles that `init` writes."""
+        shutil.copytree(CHECKOUT / "profiles", self.folder / "profiles", dirs_exist_ok=True)
+        (self.folder / "Snakefile").write_text(snakefile)
+        (self.folder / "config.yaml").write_text(config if isinstance(config, str) else json.dumps(config))
+
     def command(self, *arguments):
         config = ["--configfile", self.config] if self.config.exists() else []
-        return [self.python, "-m", "snakemake", *arguments, "--directory", self.folder, *config]
+        directory = [] if self.checkout == self.folder else ["--directory", self.folder]
+        return [self.python, "-m", "snakemake", *arguments, *directory, *config]
 
     def start(self, *arguments, **options):
         return subprocess.Popen(
@@ -56,11 +74,12 @@ class Workflow:
 
     def run(self, *arguments):
         """The number of jobs that each rule ran."""
-        shutil.rmtree(self.folder / ".snakemake/log", ignore_errors=True)
+        for log in self.folder.glob("**/.snakemake/log/*"):
+            log.unlink()
         process = self.start(*arguments)
         self.log = process.communicate()[0]
         assert process.returncode == 0, self.log
-        self.full_log = "".join(path.read_text("utf-8") for path in self.folder.glob(".snakemake/log/*"))
+        self.full_log = "".join(path.read_text("utf-8") for path in self.folder.glob("**/.snakemake/log/*"))
         rules = re.findall(r"Finished jobid: \d+ \(Rule: (.+)\)", self.full_log)
         return Counter(rule for rule in rules if rule not in ("all", "experiments"))
 

@@ -4,23 +4,16 @@ import os
 import resource
 import shutil
 import signal
-import time
 
 import pytest
 import xarray as xr
-from runner import SCAN
+from runner import REGATHERED, SCAN, wait_until
 
 import weightdecay as wd
-from weightdecay.store.shard import records_in
+from weightdecay.sweeps.store.shard import records_in
 
 SLOW = {"kind": "monte_carlo", "K": 2, "eta": 0.5, "N": 1000, "replicas": 48, "alpha": [4000]}  # a single point
 LARGE = SCAN | {"alpha": {"stop": 50, "num": 5000}}  # about 1 MB a shard
-
-
-def wait_until(condition, process):
-    while not condition():
-        assert process.poll() is None, process.stdout.read()
-        time.sleep(0.002)
 
 
 @pytest.mark.slow
@@ -32,7 +25,12 @@ def test_a_restart_redoes_only_the_blocks_that_were_not_finished(workflow, stop)
     process = workflow.start("--cores", "1", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     wait_until(lambda: workflow.stored_keys("slow"), process)
     os.killpg(process.pid, stop)
-    assert "Traceback" not in process.communicate()[0]
+    log = process.communicate()[0]
+    assert "Traceback" not in log
+    if stop == signal.SIGINT:
+        assert "Interrupted." in log
+        assert "rror" not in log
+        assert "failed" not in log
     assert 0 < len(workflow.stored_keys("slow")) < 6
     assert not (workflow.results / "data/slow.nc").exists()
 
@@ -56,6 +54,7 @@ def test_a_kill_in_the_middle_of_a_write_leaves_nothing_that_passes(workflow, wr
     workflow.run()
     xr.testing.assert_identical(workflow.data("scan"), wd.run(experiment, progress=False))
     assert (workflow.results / "figures/scan.png").read_bytes().endswith(b"IEND\xaeB`\x82")
+    assert not list(workflow.results.rglob("*.partial"))
 
 
 @pytest.mark.slow
@@ -87,31 +86,37 @@ def test_damage_is_mended_or_named(workflow):
     workflow.configure(scan=LARGE)
     workflow.run()
     expected = workflow.data("scan")
-    truncate("**/*.plan")
+    truncate("sweeps/scan/plan.json")
     truncate("store/scan/*.shard")
     (workflow.results / "store/scan/2027 backup-1.shard").write_text("notes")
-    assert workflow.run()["run_scan"] == 1
+    assert workflow.run()["run_ode"] == 1
     assert "2027 backup-1.shard is not a shard" in workflow.log
 
     shard = workflow.shards("scan")[-2]
     content = bytearray(shard.read_bytes())
     content[len(content) // 2] ^= 1
     shard.write_bytes(content)
-    truncate("data/*.nc")
+    (workflow.results / "data/scan.nc").unlink()
     assert f"{shard.name} is damaged" in workflow.fail()
-    assert "Error in rule gather" in workflow.log
-    assert workflow.run()["run_scan"] == 1
+    assert "The job gather scan failed" in workflow.log
+    assert workflow.run()["run_ode"] == 1
     xr.testing.assert_identical(workflow.data("scan"), expected)
 
 
 @pytest.mark.slow
-def test_a_truncated_result_or_receipt_is_made_again(workflow):
+def test_an_older_file_that_is_restored_with_its_date_is_made_again(workflow, tmp_path):
     workflow.configure(scan=SCAN)
     workflow.run()
-    for file, jobs in (("data/scan.nc", 2), ("figures/scan.png", 1), ("store/scan/gathered.json", 2)):
-        path = workflow.results / file
-        dates = path.stat()
-        path.write_bytes(path.read_bytes()[:-9])
-        os.utime(path, ns=(dates.st_atime_ns, dates.st_mtime_ns))
-        assert workflow.run().total() == jobs
-    assert workflow.run() == {}
+    shutil.copytree(workflow.results, tmp_path / "backup")
+    workflow.configure(scan=SCAN | {"eta": 0.7})
+    workflow.run()
+    file, old = workflow.results / "data/scan.nc", tmp_path / "backup/data/scan.nc"
+    assert old.stat().st_size == file.stat().st_size
+    shutil.copy2(old, file)
+    assert workflow.run() == {"gather": 1, "quick_look": 1}
+    assert workflow.data("scan").attrs["eta"] == 0.7
+
+    shutil.rmtree(workflow.results)
+    shutil.copytree(tmp_path / "backup", workflow.results)
+    assert workflow.run() == REGATHERED | {"run_ode": 1}
+    assert workflow.data("scan").attrs["eta"] == 0.7

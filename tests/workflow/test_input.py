@@ -9,6 +9,7 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import loky
 import numpy as np
 import pytest
 from cases import made_up_corpus
@@ -120,7 +121,7 @@ def test_an_edit_to_a_users_activation_or_data_recomputes_what_reads_it(workflow
     for scale in (1, 2):
         own.write_text(f"import math\ndef g(x):\n    return math.tanh({scale} * x)\n")
         np.save(data, scale * np.random.default_rng(0).normal(size=(50, 5)))
-        assert workflow.run(*targets) == {"plan": 1, "run_own": 1, "run_data": 1, "gather": 2}
+        assert workflow.run(*targets) == {"generate_sweep": 2, "run_ode": 2, "gather": 2}
         errors |= {workflow.data(name).eps_g.item() for name in ("own", "data")}
     assert len(errors) == 4
     assert workflow.run(*targets) == {}
@@ -140,7 +141,7 @@ def test_options_come_from_snakemakes_api_and_not_from_the_command_line(workflow
 def test_a_profile_can_force_and_jobs_sets_the_cores(workflow):
     workflow.configure(scan=SCAN)
     workflow.run()
-    assert f"Provided cores: {len(os.sched_getaffinity(0))}" in workflow.full_log
+    assert f"Provided cores: {loky.cpu_count()}" in workflow.full_log
     (workflow.folder / "config.yaml").write_text("forceall: true")
-    assert workflow.run("--profile", workflow.folder, "-j", "1")["run_scan"] == 1
+    assert workflow.run("--profile", workflow.folder, "-j", "1")["run_ode"] == 1
     assert "Provided cores: 1 " in workflow.full_log

@@ -1,6 +1,8 @@
 """Bare `snakemake`, from an empty folder to the figures, the claims and the report."""
 
 import csv
+import re
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -65,7 +67,7 @@ def test_every_verdict(papers):
 
 def test_changed_data_flips_a_verdict(papers):
     data = {path.stem: xr.load_dataset(path) for path in (papers.results / "data").iterdir()}
-    modules = [f"claims.papers.{name}" for name in ("symmetric_phase", "fixed_sets")]
+    modules = [f"papers.{name}" for name in ("symmetric_phase", "fixed_sets")]
     data["fig3_ode"].escape_alpha.loc[0.007] = float("nan")
     assert verdict_on(judge(modules, data), "Fig. 1(b)") == "holds in part"
     data["trapping_monte_carlo"].escape_alpha[:] = float("nan")
@@ -75,6 +77,21 @@ def test_changed_data_flips_a_verdict(papers):
     assert (verdict_on(rows, "Fig. 1(b)"), verdict_on(rows, "Eq. (20)")) == ("holds", "differs")
     data["fig3_ode"].status.loc[0.007] = 1
     assert verdict_on(judge(modules, data), "Fig. 1(b)") == "not checked"
+
+
+def test_the_readme_shows_the_rule_graph(papers):
+    """It is the same once everything has been made."""
+
+    def edges(graph):
+        names = dict(re.findall(r"(\w+)\[(\w+)\]", graph))
+        return {(names.get(a, a), names.get(b, b)) for a, b in re.findall(r"(\w+) --> (\w+)", graph)}
+
+    papers.run("--rulegraph", "mermaid-js")
+    shown = set()
+    for line in re.findall(r"^ +(.* --> .*)$", (CHECKOUT / "README.md").read_text("utf-8"), re.MULTILINE):
+        for sources, targets in pairwise(part.split(" & ") for part in line.split(" --> ")):
+            shown |= set(product(sources, targets))
+    assert {edge for edge in edges(papers.log) if edge[1] != "all"} == shown
 
 
 def test_the_report_holds_every_figure_and_claim(papers):
@@ -88,10 +105,9 @@ def test_the_report_holds_every_figure_and_claim(papers):
 
 def test_changing_one_figures_setting_redoes_that_figure_alone(papers):
     assert papers.run() == {}
-    config = (CHECKOUT / "config.yaml").read_text("utf-8")
+    config = (CHECKOUT / "config.yaml").read_text("utf-8").replace("- workflow/", f"- {CHECKOUT}/workflow/")
     papers.config.write_text(config.replace("alpha: {stop: 3500, num: 351}", "alpha: {stop: 3600, num: 361}"), "utf-8")
-    assert papers.run() == {"plan": 1, "run_fig4_ode": 1, "gather": 1, "figure": 1, "claims": 1}
-    assert "figure=fig4" in papers.full_log
+    assert papers.run() == {"generate_sweep": 1, "run_ode": 1, "gather": 1, "saad_rattray_fig4": 1, "claims": 1}
 
 
 def test_captions_follow_an_edited_config_and_claims_do_not(papers):
@@ -142,8 +158,6 @@ def test_the_other_targets_draw_from_smaller_runs(papers):
         entry.pop("corpus", None)
     papers.configure(**{name: smaller(entry) if "target" in entry else entry for name, entry in entries.items()})
     papers.run("studies", "nettalk", "--config", f"nettalk_corpus={papers.folder / 'words'}")
-    built_in = {
-        path.stem for path in CHECKOUT.glob("src/weightdecay/figures/*/*.py") if "def draw(" in path.read_text("utf-8")
-    }
+    built_in = {path.stem for path in CHECKOUT.glob("workflow/scripts/*/*.py")}
     assert {path.stem for path in (papers.results / "figures").glob("*.pdf")} | {*FIGURES} == built_in
     assert "Number of weights" in (papers.results / "claims_nettalk.md").read_text("utf-8")

@@ -1,17 +1,15 @@
 """Only what is out of date runs again."""
 
 import os
+import re
 import shutil
 import time
 
 import pytest
 import xarray as xr
-from runner import SCAN, Workflow, copy_checkout
+from runner import REGATHERED, SCAN, WHOLE, Workflow, copy_checkout, wait_until
 
 import weightdecay as wd
-
-WHOLE = {"plan": 1, "run_scan": 1, "gather": 1, "quick_look": 1}
-REGATHERED = {"gather": 1, "quick_look": 1}
 
 
 def with_gammas(*gammas):
@@ -21,7 +19,7 @@ def with_gammas(*gammas):
 @pytest.mark.slow
 def test_a_sweep_is_extended_reordered_cut_forced_and_pruned(workflow):
     workflow.configure(scan=SCAN, other=SCAN | {"K": 3})
-    assert workflow.run() == {"plan": 1, "run_scan": 1, "run_other": 1, "gather": 2, "quick_look": 2}
+    assert workflow.run() == dict.fromkeys(WHOLE, 2)
     xr.testing.assert_identical(workflow.data("scan"), wd.run(SCAN, progress=False))
     assert (workflow.results / "figures/scan.png").exists()
     assert workflow.run() == {}
@@ -35,7 +33,7 @@ def test_a_sweep_is_extended_reordered_cut_forced_and_pruned(workflow):
     assert workflow.run() == REGATHERED
     before = workflow.data("scan")
 
-    assert workflow.run("--forcerun", "run_scan") == WHOLE
+    assert workflow.run("--forcerun", "results/sweeps/scan") == WHOLE
     assert len(workflow.stored_keys("scan")) == 5
     assert workflow.run() == {}
     workflow.configure(scan=with_gammas(0.02))
@@ -47,10 +45,55 @@ def test_a_sweep_is_extended_reordered_cut_forced_and_pruned(workflow):
     xr.testing.assert_equal(workflow.data("scan"), before.sel(gamma=[0.02]))
 
 
+@pytest.mark.slow
+def test_a_dry_run_gives_the_true_reasons_and_the_same_jobs_each_time(workflow):
+    def dry_run():
+        workflow.run("--dry-run")
+        jobs = re.findall(r"rule (\w+):\n(?:    .*\n)*?    output: (.*)\n(?:    .*\n)*?    reason: (.*)", workflow.log)
+        return {rule: (output, reason.partition(":")[0]) for rule, output, reason in jobs}
+
+    workflow.configure(scan=SCAN)
+    assert dry_run() == dry_run()
+    workflow.run()
+    assert dry_run() == {}
+    workflow.configure(scan=with_gammas(0, 0.01))
+    jobs = dry_run()
+    assert jobs.keys() == WHOLE.keys()
+    assert dry_run()["run_ode"] == jobs["run_ode"]
+    assert jobs["generate_sweep"][1].startswith("Params have changed")
+    assert jobs["run_ode"][1].startswith("Missing output files")
+    assert "Forced" not in workflow.log
+    workflow.run()
+    assert (workflow.folder / jobs["run_ode"][0]).exists()
+
+
+@pytest.mark.slow
+def test_experiments_that_share_points_compute_them_once_and_stay_up_to_date(workflow):
+    workflow.configure(scan=SCAN, twin=SCAN)
+    assert workflow.run() == dict.fromkeys(WHOLE, 2) | {"run_ode": 1}
+    assert workflow.run() == {}
+    workflow.configure(scan=SCAN | {"eta": 0.7}, twin=SCAN)
+    assert workflow.run() == WHOLE
+    assert workflow.run() == {}
+    workflow.configure(twin=SCAN)
+    assert workflow.run() == {}
+    shutil.rmtree(workflow.results / "store/scan")
+    assert workflow.run() == WHOLE
+
+
+@pytest.mark.slow
+def test_touch_reports_nothing_as_made(workflow):
+    workflow.configure(scan=SCAN)
+    workflow.run()
+    workflow.run("--touch", "--forcerun", "gather")
+    assert "Made" not in workflow.log
+    assert workflow.run() == {}
+
+
 def copy_without_records(workflow):
     """As to another machine, with dates that make every result look newer than what it was made from."""
     shutil.rmtree(workflow.folder / ".snakemake")
-    for age, folder in ((3, "store"), (2, "data"), (1, "figures")):
+    for age, folder in ((4, "sweeps"), (3, "store"), (2, "data"), (1, "figures")):
         for path in (workflow.results / folder).rglob("*"):
             os.utime(path, (time.time() - age,) * 2)
 
@@ -60,14 +103,16 @@ def test_nothing_stale_passes_in_a_copy_and_a_dry_run_writes_nothing(workflow):
     workflow.configure(scan=SCAN)
     workflow.run()
     copy_without_records(workflow)
+    assert workflow.run() == REGATHERED
     assert workflow.run() == {}
+    copy_without_records(workflow)
     workflow.configure(scan=with_gammas(0))
     before = workflow.state()
     workflow.run("--dry-run")
     assert workflow.state() == before
-    assert workflow.run("results/data/scan.nc") == {"gather": 1}
+    assert workflow.run("results/data/scan.nc") == {"generate_sweep": 1, "gather": 1}
     copy_without_records(workflow)
-    assert workflow.run() == {"quick_look": 1}
+    assert workflow.run() == REGATHERED
     assert workflow.data("scan").gamma.values.tolist() == [0]
 
 
@@ -76,9 +121,7 @@ def test_a_dry_run_of_an_edit_during_a_run_leaves_nothing_stale(workflow):
     slow = {"kind": "monte_carlo", "K": 2, "eta": 0.5, "N": 1000, "replicas": 8, "alpha": [12_000]}
     workflow.configure(scan=slow | {"sweep": {"seed": [0, 1]}})
     process = workflow.start("--cores", "1")
-    while not list(workflow.results.glob("store/*.plan")):
-        assert process.poll() is None, process.stdout.read()
-        time.sleep(0.01)
+    wait_until(lambda: (workflow.results / "sweeps/scan/plan.json").exists(), process)
     workflow.configure(scan=slow | {"sweep": {"seed": [0]}})
     workflow.run("--dry-run")
     log = process.communicate()[0]
@@ -102,13 +145,13 @@ def test_a_replay_follows_the_optimisation_that_it_uses(workflow):
     }
     replay = {"kind": "monte_carlo", "K": 2, "eta": 1, "N": 30, "replicas": 3, "alpha": [50], "gamma": {"from": "best"}}
     workflow.configure(best=best, replay=replay)
-    assert workflow.run() == {"plan": 1, "run_best": 1, "run_replay": 1, "gather": 1, "quick_look": 1}
+    assert workflow.run() == REGATHERED | {"generate_sweep": 2, "run_optimal_decay": 1, "run_monte_carlo": 1}
     first = workflow.data("replay")
     xr.testing.assert_identical(first, wd.run(replay, {"best": best}, progress=False))
     workflow.configure(best=best | {"sweep": {"sigma2": [0, 0.1]}}, replay=replay)
     assert workflow.run() == REGATHERED
     workflow.configure(best=best | {"alpha_end": 40}, replay=replay)
-    assert {"run_best", "run_replay"} <= workflow.run().keys()
+    assert {"run_optimal_decay", "run_monte_carlo"} <= workflow.run().keys()
     assert (workflow.data("replay").eps_g != first.eps_g).all()
 
 
@@ -128,14 +171,14 @@ def test_editing_code_redoes_what_used_it_with_the_new_code(tmp_path):
     workflow.run()
     assert set(checkout.rglob("*")) == files  # it writes only under --directory
 
-    edit("figures/style.py", '"font.size": 10', '"font.size": 11')
+    edit("plotting/style.py", '"font.size": 10', '"font.size": 11')
     assert workflow.run() == {"quick_look": 2}
     edit("model/activations/erf.py", "SLOPE_AT_ZERO = (2 / pi) ** 0.5", "SLOPE_AT_ZERO = (2 / pi) ** 0.5  # g'(0)")
     edit("solvers/control/adjoint.py", "_ONES = ", "_ONES = 1 * ")
     edit("spec/monte_carlo.py", "3e-4 + ", "4e-4 + ")
     edit("spec/monte_carlo.py", "seed of the examples", "what the examples are drawn from")
     edit("spec/schedule.py", "should start at 0 and increase", "must rise from 0")
-    assert workflow.run().keys() <= {"quick_look"}
+    assert workflow.run().keys() <= {"gather", "quick_look"}
 
     # A callee in another file than the kernel's, which numba's own cache would miss.
     edit(
@@ -143,7 +186,8 @@ def test_editing_code_redoes_what_used_it_with_the_new_code(tmp_path):
         "return value, SLOPE_AT_ZERO * gaussian",
         "return value, 2 * SLOPE_AT_ZERO * gaussian",
     )
-    assert workflow.run() == WHOLE
+    assert workflow.run()["run_monte_carlo"] == 1
+    assert "run_theory" not in workflow.full_log
     xr.testing.assert_allclose(workflow.data("scan"), wd.run(simulated | {"eta": 1}, progress=False))
 
 
@@ -153,5 +197,5 @@ def test_parsing_the_snakefile_loads_no_heavy_library(workflow):
     imported = {line.rpartition("|")[2].strip() for line in workflow.log.splitlines() if line.startswith("import time")}
     assert "weightdecay.jobs.project" in imported
     assert not imported & {"numba", "xarray", "matplotlib", "scipy", "netCDF4"}
-    assert "fig1_ode " in workflow.log
+    assert "fig1_ode" in workflow.log
     assert "nettalk_sizes" not in workflow.log

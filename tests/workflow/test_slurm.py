@@ -3,15 +3,14 @@
 import json
 import os
 import subprocess
-import time
 
 import pytest
 import xarray as xr
-from runner import CHECKOUT, SCAN
+from runner import CHECKOUT, SCAN, WHOLE, wait_until
 
 import weightdecay as wd
 from weightdecay.spec.monte_carlo import MonteCarlo
-from weightdecay.store.shard import records_in
+from weightdecay.sweeps.store.shard import records_in
 
 pytestmark = pytest.mark.skipif("WEIGHTDECAY_PRIVATE_SLURM" not in os.environ, reason="needs slurm_cluster.sh")
 
@@ -37,12 +36,6 @@ def slurm(command):
     return subprocess.check_output(command.split(), text=True).splitlines()
 
 
-def wait_until(condition, process):
-    while not condition():
-        assert process.poll() is None, process.stdout.read()
-        time.sleep(0.2)
-
-
 def jobs_of_this_test(before):
     """The threads, megabytes and minutes that each asked for."""
     jobs = (line.split(",") for line in slurm("squeue --noheader --states all --sort i --format %C,%m,%l")[before:])
@@ -59,7 +52,7 @@ def test_results_equal_local_ones_although_the_config_is_edited_while_jobs_wait(
     workflow.configure(**experiments)
     slurm("scontrol update partition=main state=down")
     process = workflow.start(*OPTIONS)
-    wait_until(lambda: len(slurm("squeue --noheader")) == 2, process)
+    wait_until(lambda: len(slurm("squeue --noheader")) == 2, process, 0.2)
     workflow.configure(scan=SCAN | {"eta": 0.9}, replay={"kind": "half typed"})
     slurm("scontrol update partition=main state=up")
     log = process.communicate()[0]
@@ -76,7 +69,7 @@ def test_results_equal_local_ones_although_the_config_is_edited_while_jobs_wait(
     assert all(700 <= memory < 1000 for _, memory, _ in jobs)
 
     workflow.configure(**experiments | {"scan": SCAN | {"eta": 0.9}})
-    assert workflow.run() == {"plan": 1, "run_scan": 1, "gather": 1, "quick_look": 1}
+    assert workflow.run() == WHOLE
     assert workflow.data("scan").attrs["eta"] == 0.9
 
 
@@ -91,6 +84,7 @@ def test_a_point_spreads_over_jobs_and_a_retry_goes_on_within_the_partitions_lim
     log = process.communicate()[0]
     assert process.returncode == 0, log
 
+    assert "Not everything" not in log
     xr.testing.assert_identical(workflow.data("runs"), wd.run(point, progress=False))
     records = [record for shard in workflow.shards("runs") for record in records_in(shard)]
     assert sum(record.label.replicas * len(record.label.keys) for record in records) == 96
@@ -104,7 +98,7 @@ def test_threads_can_be_set_whatever_the_login_node_has(workflow, before):
     workflow.configure(scan=SCAN)
     cores = len(os.sched_getaffinity(0))
     one_core = {"preexec_fn": lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])}
-    process = workflow.start("results/data/scan.nc", *OPTIONS, "--set-threads", f"run_scan={cores}", **one_core)
+    process = workflow.start("results/data/scan.nc", *OPTIONS, "--set-threads", f"run_ode={cores}", **one_core)
     log = process.communicate()[0]
     assert process.returncode == 0, log
     assert [threads for threads, _, _ in jobs_of_this_test(before)] == [cores]

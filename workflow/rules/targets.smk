@@ -1,30 +1,46 @@
 rule experiments:
-    """Every experiment that names no other target, with its figures and claims."""
+    """Make every experiment that names no target, with its figures and claims."""
     input:
-        WD.project.files_of("all"),
+        WD.files_of("all"),
     localrule: True
 
 
 # `studies`, `nettalk`, and any other name that the config gives under `target`.
-for wd_name in WD.project.targets[1:]:
+for wd_target in WD.other_targets():
 
     rule:
         name:
-            wd_name
+            wd_target
         input:
-            WD.project.files_of(wd_name),
+            WD.files_of(wd_target),
         localrule: True
 
 
 rule cost:
     """Say what each experiment has stored, and what the rest would take."""
+    log:
+        ".snakemake/weightdecay/cost.log",
     localrule: True
-    run:
-        WD.show_costs()
+    conda:
+        "../envs/weightdecay.yaml"
+    params:
+        table=WD.cost_table,
+    script:
+        "../scripts/cost.py"
 
 
 rule prune:
     """Delete the stored points that the config's experiments no longer use."""
+    log:
+        ".snakemake/weightdecay/prune.log",
     localrule: True
-    run:
-        WD.prune()
+    conda:
+        "../envs/weightdecay.yaml"
+    params:
+        experiments=WD.checked_entries,
+    script:
+        "../scripts/prune.py"
+
+
+WD.check_paths(rules.run_ode)
+WD.settings.default_to_target(rules.experiments)

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=config.schema.json
 # Each experiment becomes results/data/NAME.nc, with a quick look at it in results/figures/NAME.png.
 # `snakemake cost` says what they would take, and `snakemake` runs them.
 

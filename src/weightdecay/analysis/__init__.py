@@ -1,1 +1,1 @@
-"""Reading results: what was run, what can be measured on it, and which figures and claims it is enough for."""
+"""Reading results: the settings behind each point, and the quantities that figures and claims measure."""

@@ -4,12 +4,17 @@ import numpy as np
 import xarray as xr
 from numpy.polynomial import Polynomial
 
+from .. import averaging
+
 _RESAMPLES = 200
 
 
 def mean_and_error(values: xr.DataArray, dim: str = "replica") -> tuple[xr.DataArray, xr.DataArray]:
-    """The mean and its standard error. A NaN is not skipped, since that would bias them."""
-    return values.mean(dim, skipna=False), values.std(dim, ddof=1, skipna=False) / np.sqrt(values.sizes[dim])
+    """Return the mean along a dimension, and its standard error."""
+    mean, error = xr.apply_ufunc(
+        averaging.mean_and_error, values, input_core_dims=[[dim]], output_core_dims=[[], []], kwargs={"axis": -1}
+    )
+    return mean, error
 
 
 def geometric_mean(values: xr.DataArray, dim: str) -> xr.DataArray:

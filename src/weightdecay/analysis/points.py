@@ -9,8 +9,8 @@ import numpy as np
 import xarray as xr
 
 from ..spec.run import Run
-from ..sweeps.experiment import Experiment
-from ..sweeps.keep import on_offer
+from ..sweeps.expand.experiment import Experiment
+from ..sweeps.expand.keep import on_offer
 
 
 class Points:

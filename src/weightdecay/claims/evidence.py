@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import xarray as xr
 
-from ..analysis.built_in import KIND_OF
 from ..analysis.points import Points
 from ..spec.run import Status
-from ..sweeps.axes import label
+from ..sweeps.expand.axes import label
+from .experiments import KIND_OF
 
 
 class NotChecked(Exception):

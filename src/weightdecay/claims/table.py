@@ -29,6 +29,7 @@ _METHODS = {
 
 
 def _outcome(claim: Claim, data: Mapping[str, xr.Dataset]) -> dict[str, str]:
+    """Return the columns of a claim's row that depend on the data, or raise `NotChecked`."""
     if missing := [name for name in claim.experiments if name not in data]:
         raise NotChecked(f"the config has no experiment {missing[0]} in this target")
     findings = list(claim.findings(*(Evidence(name, data[name]) for name in claim.experiments)))
@@ -51,10 +52,10 @@ def _row(paper: str, claim: Claim, data: Mapping[str, xr.Dataset]) -> dict[str, 
 
 
 def judge(modules: Iterable[str], data: Mapping[str, xr.Dataset]) -> list[dict[str, str]]:
-    """A row for each claim of the modules, which are named from the package down."""
+    """Return a row for each claim of these modules, which are named as in `papers.fixed_decay`."""
     return [
         _row(module.PAPER, claim, data)
-        for module in sorted((import_module(f"weightdecay.{name}") for name in modules), key=lambda part: part.ORDER)
+        for module in (import_module(f"{__package__}.{name}") for name in modules)
         for claims in CLAIMS[module.__name__].values()
         for claim in claims
     ]
@@ -80,11 +81,12 @@ def _markdown(rows: list[dict[str, str]]) -> str:
     return "\n".join([*lines, ""])
 
 
-def write_claims(modules: Iterable[str], data: Mapping[str, str], markdown: str, table: str) -> None:
-    rows = judge(modules, {name: xr.load_dataset(path, engine="netcdf4") for name, path in data.items()})
-    with replacing(markdown) as partial:
+def write_claims(modules: Iterable[str], data_files: Iterable[str], markdown: str, table: str) -> None:
+    """Judge the claims of these modules on some netCDF files, and write the table as Markdown and as CSV."""
+    rows = judge(modules, {Path(path).stem: xr.load_dataset(path, engine="netcdf4") for path in data_files})
+    with replacing(markdown, sole_writer=True) as partial:
         partial.write_text(_markdown(rows), encoding="utf-8")
-    with replacing(table) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+    with replacing(table, sole_writer=True) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, COLUMNS)
         writer.writeheader()
         writer.writerows(rows)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from inspect import getfullargspec
 from math import isfinite
 from typing import Any, NamedTuple, SupportsFloat, TypeAlias, TypeVar
 
@@ -15,6 +14,8 @@ HOLDS, IN_PART, DIFFERS, UNCHECKED = "holds", "holds in part", "differs", "not c
 
 
 class Finding(NamedTuple):
+    """What one experiment says about a claim."""
+
     source: Evidence
     agrees: object  # with the paper; anything that has a truth value
     computed: str
@@ -26,6 +27,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Claim(NamedTuple):
+    """One row of the table, before it is judged."""
+
     where: str
     printed: str
     tolerance: str
@@ -34,16 +37,29 @@ class Claim(NamedTuple):
 
 
 CLAIMS: defaultdict[str, dict[str, list[Claim]]] = defaultdict(dict)  # by module, and then by function
+_EXPERIMENTS: dict[Callable[..., Any], list[str]] = {}
+
+
+def reads(*experiments: str) -> Callable[[Function], Function]:
+    """Name the experiments whose `Evidence` a function gets as its arguments. This goes below `claim` or `number`."""
+
+    def declare(function: Function) -> Function:
+        _EXPERIMENTS[function] = list(experiments)
+        return function
+
+    return declare
 
 
 def _declare(function: Callable[..., Any], where: str, printed: str, tolerance: str, findings: Any) -> None:
-    declared = Claim(where, printed, tolerance, getfullargspec(function).args, findings)
+    if function not in _EXPERIMENTS:
+        raise TypeError(f"the claim {function.__name__} needs @reads(...), with the names of its experiments")
+    declared = Claim(where, printed, tolerance, _EXPERIMENTS[function], findings)
     # Decorators apply from the bottom up.
     CLAIMS[function.__module__].setdefault(function.__name__, []).insert(0, declared)
 
 
 def claim(where: str, printed: str, tolerance: str, **case: Any) -> Callable[[Function], Function]:
-    """Give a statement a row in the table. The function yields findings, from the experiments that it names.
+    """Give a statement a row in the table. The function yields findings, from the experiments that it `reads`.
 
     One function can serve several rows, each with its own `case` of keyword arguments.
     """
@@ -56,7 +72,7 @@ def claim(where: str, printed: str, tolerance: str, **case: Any) -> Callable[[Fu
 
 
 def number(where: str, name: str, printed: float, relative: float, **case: Any) -> Callable[[Function], Function]:
-    """As `claim`, for a printed number. The function yields its value by each method, with the source."""
+    """Give a printed number a row in the table. The function yields its value by each method, after the source."""
 
     def declare(function: Function) -> Function:
         def findings(*evidence: Evidence) -> Findings:
@@ -72,17 +88,19 @@ def number(where: str, name: str, printed: float, relative: float, **case: Any) 
 
 
 def verdict(findings: Iterable[Finding]) -> str:
+    """Return the verdict: a claim holds if every finding agrees with it, and differs if none does."""
     agreements = [bool(finding.agrees) for finding in findings]
     assert agreements, "a claim needs a finding"
     return HOLDS if all(agreements) else IN_PART if any(agreements) else DIFFERS
 
 
 def escaped(evidence: Evidence, variable: str = "escape_alpha") -> xr.DataArray:
-    """The times of escape, for a claim that is about what happens before or after it."""
+    """Return the times of escape. A claim about what happens around them is not checked if the run ends earlier."""
     if (evidence[variable] == float("inf")).any():
         raise NotChecked(f"{evidence.name} ends before the escape")
     return evidence[variable]
 
 
 def listed(values: xr.DataArray, form: str = ".3g") -> str:
+    """Return the values as text, separated by commas."""
     return ", ".join(f"{value:{form}}" for value in values.values.ravel())

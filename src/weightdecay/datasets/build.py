@@ -7,15 +7,17 @@ import xarray as xr
 
 from ..provenance.libraries import library_versions
 from ..spec.run import Output, Result, Run
+from .encoding import encodings
 from .metadata import Header, global_attributes, inner_coordinates, variable
 
 
 def to_xarray(header: Header, values: Result) -> xr.Dataset:
     """Return the Dataset that a header describes, with these values for its variables."""
-    # The CF conventions forbid a fill value on a coordinate, but xarray writes one unless it is told not to.
-    encoding: dict[str, str | None] = {"_FillValue": None}
-    coordinates = {name: (*coordinate, encoding) for name, coordinate in header.coordinates.items()}
-    variables = {name: (about.dims, values[name], about.attrs) for name, about in header.variables.items()}
+    encoded = encodings(header)
+    coordinates = {name: (*coordinate, encoded[name]) for name, coordinate in header.coordinates.items()}
+    variables = {
+        name: (about.dims, values[name], about.attrs, encoded[name]) for name, about in header.variables.items()
+    }
     labels = [name for name, about in header.variables.items() if about.is_coordinate]
     return xr.Dataset(variables, coordinates, header.attrs).set_coords(labels)
 

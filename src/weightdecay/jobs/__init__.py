@@ -1,1 +1,1 @@
-"""What the workflow's rules do. The Snakefile only wires these together."""
+"""The Python behind the rules in `workflow/`: what each job is given, and the parts of its script that are shared."""

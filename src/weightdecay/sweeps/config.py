@@ -1,10 +1,11 @@
-"""Reading the config: YAML 1.2, with errors that say where.
+"""Reading the config as YAML 1.2, with errors that name the place.
 
 Snakemake's own reader is YAML 1.1. It takes 1e-3 for text and 010 for 8, and drops a repeated key.
 """
 
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from math import inf
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,13 +17,32 @@ from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
 from ..spec.nettalk import UCI
 from ..spec.numbers import Integer, Positive, within
-from ..spec.settings import Settings, SettingsError
-from .catalog import place_of
+from ..spec.settings import Settings, SettingsError, located, suggestion
+from .expand.catalog import place_of
 
 MAX_VALUES = 5_000_000  # in a file, with its aliases written out
 _TEXT = "tag:yaml.org,2002:str"
 _COMPLETE = ({"stop", "num"}, {"alpha", "values"}, {"from"})  # what a range, a schedule and a reference require
+_PATH_KEYS = ("file", "data", "spectrum", "corpus")  # the settings whose text is a path
 _SETTING_DEPTH = 3  # below `experiments` and a name
+
+
+class JobResources(Settings):
+    """What each cluster job of one experiment asks for, in place of the estimate."""
+
+    threads: Annotated[Integer, within(1)] | None = Field(default=None, description="threads")
+    mem_mb: Annotated[Integer, within(1)] | None = Field(default=None, description="memory, in MB")
+    runtime: Annotated[Integer, within(1)] | None = Field(default=None, description="run time, in minutes")
+
+
+def _as_job_resources(experiments: Any) -> Any:
+    if not isinstance(experiments, Mapping):
+        return experiments
+    parsed = {}
+    for name, value in experiments.items():
+        with located(str(name)):
+            parsed[str(name)] = JobResources.of(value) if isinstance(value, Mapping) else value
+    return parsed
 
 
 class Cluster(Settings):
@@ -34,6 +54,28 @@ class Cluster(Settings):
     )
     max_mem_mb: Annotated[Integer, within(1)] = Field(default=32_000, description="likewise for memory, in MB")
     max_threads: Annotated[Integer, within(1)] = Field(default=8, description="likewise for threads")
+    experiments: Annotated[dict[str, JobResources], BeforeValidator(_as_job_resources)] = Field(
+        default={}, description="by an experiment's name, the `threads`, `mem_mb` or `runtime` of each of its jobs"
+    )
+
+    def check(self) -> None:
+        ceilings = {"threads": "max_threads", "mem_mb": "max_mem_mb", "runtime": "max_minutes"}
+        for name, resources in self.experiments.items():
+            for key, value in resources.model_dump(exclude_none=True).items():
+                if value > (ceiling := getattr(self, ceilings[key])):
+                    raise SettingsError(f"experiments: {name}: {key}: is past `{ceilings[key]}`, which is {ceiling:,}")
+
+    def check_names(self, experiments: Collection[str]) -> None:
+        """Refuse resources for an experiment that the config does not have."""
+        for name in self.experiments.keys() - experiments:
+            raise SettingsError(
+                f"cluster: experiments: there is no experiment '{name}'; {suggestion(name, experiments)}"
+            )
+
+    def resources_of(self, experiment: str) -> dict[str, int]:
+        """Return the ceilings of a job, with whatever the user has set for this experiment's jobs."""
+        own = self.experiments.get(experiment, JobResources()).model_dump(exclude_none=True)
+        return {"max_minutes": self.max_minutes, "max_mem_mb": self.max_mem_mb, **own}
 
 
 def _as_cluster(value: Any) -> Any:
@@ -41,7 +83,12 @@ def _as_cluster(value: Any) -> Any:
 
 
 class Config(Settings):
+    """The top of a config."""
+
     experiments: dict[str, Any] = Field(description="the experiments, by name")
+    include: list[str] = Field(
+        default=[], description="other configs, by their paths from this one, to which this one adds; it wins a clash"
+    )
     shared: Any = Field(default=None, description="a place for YAML anchors, and for your own rules' settings")
     cluster: Annotated[Cluster, BeforeValidator(_as_cluster)] = Field(
         default=Cluster(), description="the length of [cluster jobs](clusters.md), and their ceilings"
@@ -60,7 +107,7 @@ class Config(Settings):
                 )
 
     def entries(self) -> dict[str, Any]:
-        """The experiments, with the corpus filled in."""
+        """Return the settings of each experiment, with `nettalk_corpus` filled in where it applies."""
         corpus = {"corpus": self.nettalk_corpus} if self.nettalk_corpus else {}
         return {
             name: corpus | entry if isinstance(entry, dict) and entry.get("kind") == "nettalk" else entry
@@ -69,11 +116,12 @@ class Config(Settings):
 
 
 def _place(path: Sequence[str]) -> list[str]:
+    """Return the parts of a message that say where in the config these keys lead."""
     return [place_of(path[1]), *path[2:]] if len(path) > 1 and path[0] == "experiments" else [*path]
 
 
 def _check_nodes(node: Any, path: list[str], sizes: dict[int, float]) -> float:
-    """Returns the number of values in the node, with aliases written out."""
+    """Refuse repeated keys and huge aliases, and return the number of values with all aliases written out."""
     if id(node) in sizes:  # an alias
         return sizes[id(node)]
     sizes[id(node)] = inf  # for one that is inside its own anchor
@@ -103,6 +151,7 @@ def _check_nodes(node: Any, path: list[str], sizes: dict[int, float]) -> float:
 
 
 def _syntax_error(path: Path, text: str, error: YAMLError) -> SettingsError:
+    """Return an error that names the experiment and quotes the line."""
     mark = getattr(error, "problem_mark", None)
     if mark is None:
         return SettingsError(f"{path}: {' '.join(str(error).split())}")
@@ -124,6 +173,7 @@ def _syntax_error(path: Path, text: str, error: YAMLError) -> SettingsError:
 
 
 def read_yaml(path: Path) -> Any:
+    """Return the mapping in a config file."""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
@@ -142,7 +192,7 @@ def read_yaml(path: Path) -> Any:
 
 
 def _merged(base: Any, changes: Any, depth: int = 0) -> Any:
-    """Key by key, except that a complete range, schedule or reference replaces the old one."""
+    """Merge `changes` into `base` key by key, except that a complete range, schedule or reference replaces the old."""
     if not (isinstance(base, Mapping) and isinstance(changes, Mapping)):
         return changes
     if depth >= _SETTING_DEPTH and any(changes.keys() >= keys for keys in _COMPLETE):
@@ -151,19 +201,62 @@ def _merged(base: Any, changes: Any, depth: int = 0) -> Any:
 
 
 def _typed(value: Any) -> Any:
-    """Nested `--config` values arrive as text. The settings read numbers from it, but not these."""
+    """Turn "null" into None. Nested `--config` values arrive as text, from which the settings read only numbers."""
     if isinstance(value, Mapping):
         return {key: _typed(item) for key, item in value.items()}
     return [_typed(item) for item in value] if isinstance(value, list) else None if value == "null" else value
 
 
-def read_settings(paths: Sequence[Path], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Later files change earlier ones, key by key, and `overrides` changes them all."""
-    settings: dict[str, Any] = {}
-    for changes in [*map(read_yaml, paths), _typed(overrides)]:
-        settings = _merged(settings, changes)
+def _read_file(path: Path) -> dict[str, Any]:
+    """Return the settings in a file, with the paths under `include` made absolute."""
+    settings = read_yaml(path)
+    if "include" in settings:
+        with located(str(path)):
+            settings["include"] = [str(path.absolute().parent / other) for other in _included(settings)]
     return settings
 
 
+def _included(settings: Mapping[str, Any]) -> list[str]:
+    paths = settings.get("include") or []
+    paths = Config.validate_one("include", [paths] if isinstance(paths, str) else paths)
+    return [os.path.expanduser(path) for path in paths]
+
+
+def read_settings(paths: Sequence[Path], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the merged settings of some files. Later files change earlier ones, and `overrides` changes them all."""
+    settings: dict[str, Any] = {}
+    for changes in [*map(_read_file, paths), _typed(overrides)]:
+        included = [*_included(settings), *_included(changes)]
+        settings = _merged(settings, changes) | ({"include": included} if included else {})
+    return settings
+
+
+def with_includes(settings: Mapping[str, Any], inside: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """Return the settings with those of the files under `include` merged in. `inside` are the files that led here."""
+    own = {key: value for key, value in settings.items() if key != "include"}
+    merged = own
+    for path in (Path(path).resolve() for path in _included(settings)):
+        if path in inside:
+            raise SettingsError(f"include: {path} includes itself")
+        # Merging our own settings again lets them win, while their experiments stay first.
+        merged = _merged(_merged(merged, with_includes(_read_file(path), (*inside, path))), own)
+    return merged
+
+
 def read_config(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
-    return Config.of(read_settings(paths, overrides))
+    """Return the checked config of some files, with all that they include."""
+    return Config.of(with_includes(read_settings(paths, overrides)))
+
+
+def with_files_from(folder: Path, value: Any, key: str = "") -> Any:
+    """Return settings in which the relative paths of data and activations start from `folder`.
+
+    A path that leads to a file only from the current directory is left as it is.
+    """
+    if isinstance(value, Mapping):
+        return {name: with_files_from(folder, item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [with_files_from(folder, item, key) for item in value]
+    if key not in _PATH_KEYS or not isinstance(value, str) or not value or value.startswith("~") or folder == Path():
+        return value
+    return value if os.path.exists(value) and not (folder / value).exists() else str(folder / value)

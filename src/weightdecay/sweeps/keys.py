@@ -8,10 +8,11 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from ..provenance.files import file_hash
 from ..spec.run import Result, Run
-from .catalog import Catalog, Source
+from .expand.catalog import Catalog, Source
+from .expand.references import inherits_weights, settings_from
 from .kinds import code_of
-from .references import inherits_weights, settings_from
 
 
 def _digest(text: bytes) -> bytes:
@@ -33,16 +34,9 @@ def _text(settings: Mapping[str, Any]) -> bytes:
     )
 
 
-@lru_cache(maxsize=64)
-def _contents(path: str, *version: int) -> bytes:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
-
-
-def file_hashes(run: Run) -> list[bytes]:
-    """Of the run's files as they are now. One that is yet to be downloaded has none."""
-    states = {path: os.stat(path) for path in run.files() if os.path.isfile(path)}
-    return [_contents(path, stat.st_ino, stat.st_size, stat.st_ctime_ns) for path, stat in states.items()]
+def _file_hashes(run: Run) -> list[bytes]:
+    """Return a hash of each of the run's files as it is now. One that is yet to be downloaded has none."""
+    return [file_hash(path) for path in run.files() if os.path.isfile(path)]
 
 
 class Keys:
@@ -57,7 +51,7 @@ class Keys:
         return self._key(run, run.canonical(), sources).decode()
 
     def _key(self, run: Run, settings: Mapping[str, Any], sources: Mapping[str, Source]) -> bytes:
-        parts = [run.kind.encode(), self.code[run.kind].encode(), _text(settings), *file_hashes(run)]
+        parts = [run.kind.encode(), self.code[run.kind].encode(), _text(settings), *_file_hashes(run)]
         parts += [key.encode() + self._as_source(key, source, run) for key, source in sources.items()]
         if "start" in sources and inherits_weights(run):
             parts.append(b"v")

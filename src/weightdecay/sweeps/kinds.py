@@ -80,4 +80,4 @@ def check_files(run: Run) -> None:
 
 def code_of(kind: str) -> str:
     """A hash of all the code that the stored numbers of a kind depend on."""
-    return fingerprint(KINDS[kind].module, KINDS[kind].spec.__module__.partition(".")[2], "sweeps.references")
+    return fingerprint(KINDS[kind].module, KINDS[kind].spec.__module__.partition(".")[2], "sweeps.expand.references")

@@ -4,10 +4,10 @@ import xarray as xr
 
 from ...analysis.measures import mean_and_error
 from ..evidence import Evidence
-from ..verdict import Finding, Findings, claim, listed
+from ..verdict import Finding, Findings, claim, listed, reads
 from .symmetric_phase import FIG1, on_plateau
 
-PAPER, ORDER = "Saad and Rattray", 3
+PAPER = "Saad and Rattray"
 
 _Scenario = dict[str, float]
 _PLAIN: _Scenario = {"K": 3}
@@ -25,6 +25,7 @@ def _rises(source: Evidence, values: xr.DataArray, name: str) -> Finding:
 
 @claim("Fig. 4(a)", f"With noise, {_HARMS}", "order", scenario=_NOISY)
 @claim("Fig. 4(b)", f"With K = 5 and M = 3, {_HARMS}", "order", scenario=_WIDE)
+@reads("fig4_ode")
 def fig4(fig4_ode: Evidence, *, scenario: _Scenario) -> Findings:
     run = fig4_ode.about(scenario, eta=0.2, gamma=[0, 0.001, 0.002, 0.003], until=3000)
     yield _rises(run, run["eps_g"].isel(alpha=-1), "final ε_g")
@@ -32,6 +33,7 @@ def fig4(fig4_ode: Evidence, *, scenario: _Scenario) -> Findings:
 
 
 @claim("III C", "With noise, decay slightly raises the error on the plateau; γ = 0 against 0.003", "order")
+@reads("fixed_points", "fig4_ode")
 def noisy_plateau(fixed_points: Evidence, fig4_ode: Evidence) -> Findings:
     scenario = FIG1 | _NOISY | {"gamma": [0, 0.003]}
     yield _rises(fixed_points, fixed_points.about(scenario)["eps_g"], "ε_g")
@@ -57,6 +59,7 @@ def _never_helps(source: Evidence, what: str, gains: list[tuple[float, str]]) ->
 
 @claim("V", f"At small η (0.05 and 0.2), {_NEVER_HELPS}", "1%", rates=[0.05, 0.2], more=[_SPARE | {"sigma2": 1}])
 @claim("III C", f"At intermediate η (0.5 and 0.7), {_NEVER_HELPS}", "1%", rates=[0.5, 0.7], more=[])
+@reads("fixed_decay", "fixed_decay_starts")
 def never_helps(
     fixed_decay: Evidence, fixed_decay_starts: Evidence, *, rates: list[float], more: list[_Scenario]
 ) -> Findings:
@@ -81,6 +84,7 @@ def never_helps(
 
 
 @claim("V", "Decay may help when examples are drawn again from a fixed set", "3 standard errors")
+@reads("recycled_check")
 def recycled(recycled_check: Evidence) -> Findings:
     runs = recycled_check.about(K=2, eta=0.5, sigma2=0.1, N=100, train_size=400, gamma=[0, 0.0125], until=2000)
     mean, error = mean_and_error(runs["eps_g"].isel(alpha=-1))

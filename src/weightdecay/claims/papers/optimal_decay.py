@@ -6,9 +6,9 @@ from typing import Any
 import xarray as xr
 
 from ..evidence import ANY, Evidence, NotChecked
-from ..verdict import Finding, Findings, Values, claim, escaped, number
+from ..verdict import Finding, Findings, Values, claim, escaped, number, reads
 
-PAPER, ORDER = "Saad and Rattray", 4
+PAPER = "Saad and Rattray"
 
 # The paper gives neither windows nor bounds, so these are ours.
 FIG5 = {"K": 3, "M": 2, "eta": 0.7, "alpha_end": 600, "bounds": {"gamma": [-0.1, 0.1], "eta": [0, 4]}}
@@ -63,6 +63,7 @@ def _vanishes(run: Evidence) -> Finding:
 @claim("IV, V", _TINY_OR_NEGATIVE + "realizable", "γ < 0.01 η", case="realizable")
 @claim("IV, V", _TINY_OR_NEGATIVE + "over-realizable", "γ < 0.01 η", case="over-realizable")
 @claim("IV, V", _TINY_OR_NEGATIVE + "noisy", "γ < 0.01 η", case="noisy")
+@reads("small_rate_control")
 def small_rate_plateau(small_rate_control: Evidence, *, case: str) -> Findings:
     run = small_rate_control.about(_SMALL_RATES[case])
     for part, shares in {"its first quarter": (0, 0.25), "the rest": (0.25, 1)}.items():
@@ -71,26 +72,31 @@ def small_rate_plateau(small_rate_control: Evidence, *, case: str) -> Findings:
 
 
 @claim("IV", "At small η, the best γ goes to zero after the plateau; the same three cases", "5% of its peak")
+@reads("small_rate_control")
 def small_rate_end(small_rate_control: Evidence) -> Findings:
     yield from (_vanishes(small_rate_control.about(scenario)) for scenario in _SMALL_RATES.values())
 
 
 @claim("Fig. 5", f"At η = 0.7, K = 3, M = 2, {_SHORTENS}", "5% sooner")
+@reads("fig5_control")
 def fig5_plateau(fig5_control: Evidence) -> Findings:
     yield from _shortens(fig5_control.about(FIG5))
 
 
 @claim("Fig. 5(a)", "The best γ falls to zero as the error does", "5% of its peak")
+@reads("fig5_control")
 def fig5_end(fig5_control: Evidence) -> Findings:
     yield _vanishes(fig5_control.about(FIG5))
 
 
 @number("IV", "The best η without decay, on Fig. 5's plateau", 0.7, 0.1)
+@reads("optimal_rates")
 def fig5_rate(optimal_rates: Evidence) -> Values:
     yield optimal_rates, _on_plateau(_best_rate(optimal_rates, FIG5), "eta_opt").median()
 
 
 @claim("IV", "Decay can beat the best gradient descent without it", "order")
+@reads("fig5_control", "optimal_rates")
 def beats_descent(fig5_control: Evidence, optimal_rates: Evidence) -> Findings:
     decayed = fig5_control.about(FIG5, until=600)["eps_g"][-1]
     free = optimal_rates.about(FIG5, eta=ANY, controls=("eta",), until=600)["eps_g"][-1]
@@ -102,16 +108,19 @@ def beats_descent(fig5_control: Evidence, optimal_rates: Evidence) -> Findings:
 @claim(
     "IV", f"In noisy, over-realizable learning at the best η(α), {_SHORTENS}", "5% sooner", case=FIG5 | {"sigma2": 0.01}
 )
+@reads("optimal_rates_control", "optimal_rates")
 def other_plateaus(optimal_rates_control: Evidence, optimal_rates: Evidence, *, case: Mapping[str, Any]) -> Findings:
     yield from _shortens(_at_best_rate(optimal_rates_control, optimal_rates, case))
 
 
 @number("Fig. 6(a)", "The best η on the plateau", 1.6, 0.03)
+@reads("fig6_eta")
 def fig6_rate(fig6_eta: Evidence) -> Values:
     yield fig6_eta, _on_plateau(_best_rate(fig6_eta, FIG6), "eta_opt").median()
 
 
 @claim("Fig. 6(a)", "The best η falls towards the end of the window", "to below a half")
+@reads("fig6_eta")
 def fig6_annealing(fig6_eta: Evidence) -> Findings:
     run = _best_rate(fig6_eta, FIG6)
     last = run["eta_opt"][-1]
@@ -119,11 +128,13 @@ def fig6_annealing(fig6_eta: Evidence) -> Findings:
 
 
 @claim("Fig. 6(b)", f"With noise, {_SHORTENS}", "5% sooner")
+@reads("fig6_control", "fig6_eta")
 def fig6_plateau(fig6_control: Evidence, fig6_eta: Evidence) -> Findings:
     yield from _shortens(_at_best_rate(fig6_control, fig6_eta, FIG6))
 
 
 @claim("IV, V", "With noise, the best decay gains nothing asymptotically", "5% in the longer window")
+@reads("fig6_control", "fig6_eta", "optimal_rates_control", "optimal_rates")
 def no_lasting_gain(
     fig6_control: Evidence, fig6_eta: Evidence, optimal_rates_control: Evidence, optimal_rates: Evidence
 ) -> Findings:
@@ -134,6 +145,7 @@ def no_lasting_gain(
 
 
 @claim("V", "After specialization, a positive decay never helps", "5%")
+@reads("late_control")
 def after_specialization(late_control: Evidence) -> Findings:
     late = {"M": 2, "eta": 0.7, "start": "near_teacher", "start_scale": 0.3, "alpha_end": 100}
     for K, sigma2 in ((2, 0), (2, 0.01), (3, 0), (3, 0.01)):

@@ -6,10 +6,10 @@ import xarray as xr
 
 from ...analysis.measures import own_and_other
 from ..evidence import Evidence
-from ..verdict import Finding, Findings, Values, claim, listed, number
+from ..verdict import Finding, Findings, Values, claim, listed, number, reads
 from .symmetric_phase import FIG1, SMALL_ETA
 
-PAPER, ORDER = "Saad and Rattray", 2
+PAPER = "Saad and Rattray"
 
 _TEACHER = xr.Dataset({"R": 1, "Q": 1, "S": 0, "C": 0})
 _SETTLED, _TINY = 30_000, 1e-5  # a time by which every run is at rest, and a decay that acts to first order
@@ -22,12 +22,14 @@ def _shifts(evidence: Evidence, until: float = _SETTLED, **stated: Any) -> xr.Da
 
 
 @claim("III B", "Without decay, R and Q tend to 1, and S and C to 0", "1e-6")
+@reads("fig3_ode")
 def perfect_learning(fig3_ode: Evidence) -> Findings:
     left = abs(_shifts(fig3_ode, gamma=0).to_dataarray()).max()
     yield Finding(fig3_ode, left < 1e-6, f"within {left:.0e}")
 
 
 @claim("III, III B", "The final ε_g, S and C rise with γ, and R and Q fall", "order")
+@reads("fig3_ode")
 def trends(fig3_ode: Evidence) -> Findings:
     decays = [0, 0.0005, 0.001, 0.002, 0.003, 0.004, 0.005, 0.006, 0.007]
     error = fig3_ode.about(FIG1, gamma=decays, until=_SETTLED)["eps_g"].isel(alpha=-1)
@@ -40,11 +42,13 @@ def trends(fig3_ode: Evidence) -> Findings:
 @number("III B", "Size of s_a at K = 3", 4.7695, 0.02, symbol="S")
 @number("III B", "Size of q_a at K = 3", 41.107, 0.02, symbol="Q")
 @number("III B", "Size of c_a at K = 3", 9.5389, 0.02, symbol="C")
+@reads("fig3_ode")
 def sizes(fig3_ode: Evidence, *, symbol: str) -> Values:
     yield fig3_ode, abs(_shifts(fig3_ode, gamma=_TINY)[symbol]) * FIG1["eta"] / _TINY
 
 
 @claim("III B", "R* = 1 + r_a γ/η and S* = −s_a γ/η, with r_a and s_a positive", "sign")
+@reads("fig3_ode", "fig3_monte_carlo")
 def signs(fig3_ode: Evidence, fig3_monte_carlo: Evidence) -> Findings:
     simulated = _shifts(fig3_monte_carlo, until=1000, gamma=0.00025, start="near_teacher").mean("replica")
     for source, shifts in ((fig3_ode, _shifts(fig3_ode, gamma=_TINY)), (fig3_monte_carlo, simulated)):
@@ -53,6 +57,7 @@ def signs(fig3_ode: Evidence, fig3_monte_carlo: Evidence) -> Findings:
 
 
 @claim("Fig. 3", "The predicted overlaps are very accurate at low decay; tested with the signs reversed", "0.01")
+@reads("fig3_ode", "fig3_formulas")
 def prediction(fig3_ode: Evidence, fig3_formulas: Evidence) -> Findings:
     formulas, low = fig3_formulas.about(FIG1, gamma=_TINY), 0.0005
     printed = xr.Dataset({symbol: formulas[f"{symbol}_specialized_printed"] for symbol in _TEACHER}) - _TEACHER
@@ -61,17 +66,20 @@ def prediction(fig3_ode: Evidence, fig3_formulas: Evidence) -> Findings:
 
 
 @number("Eq. (5)", "ε_g* over (γ/η)² at K = 3", 30.83, 0.01)
+@reads("fig2_slopes")
 def error_factor(fig2_slopes: Evidence) -> Values:
     error = fig2_slopes.about(SMALL_ETA, K=3, gamma=2e-19, phase="specialized")["eps_g"]
     yield fig2_slopes, error * (SMALL_ETA["eta"] / error.gamma) ** 2
 
 
 @number("III B", "Eq. (5) at γ = 0.005", 0.0193, 0.005)
+@reads("fig3_formulas")
 def error_by_formula(fig3_formulas: Evidence) -> Values:
     yield fig3_formulas, fig3_formulas.about(FIG1, gamma=0.005)["eps_g_specialized"]
 
 
 @number("III B", "The numerical ε_g* at γ = 0.005", 0.0169, 0.05)
+@reads("fig3_ode", "fixed_points")
 def final_error(fig3_ode: Evidence, fixed_points: Evidence) -> Values:
     yield fig3_ode, fig3_ode.about(FIG1, gamma=0.005, until=_SETTLED)["eps_g"][-1]
     yield fixed_points, fixed_points.about(FIG1, gamma=0.005, phase="specialized")["eps_g"]

@@ -1,1 +1,0 @@
-"""Pictures, from Datasets alone. Nothing here imports a solver."""

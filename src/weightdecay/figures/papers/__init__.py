@@ -1,1 +1,0 @@
-"""The figures of the two papers. `weightdecay.products` says how one is declared."""

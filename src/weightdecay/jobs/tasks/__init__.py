@@ -1,1 +1,0 @@
-"""What workers do. Each module has a pool of its own."""

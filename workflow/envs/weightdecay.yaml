@@ -1,0 +1,16 @@
+# The libraries that the scripts need, for `snakemake --sdm conda`. They find `weightdecay` itself where Snakemake does.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.11
+  - filelock>=4.7
+  - loky=3
+  - matplotlib-base=3.11
+  - netcdf4=1.7
+  - numba=0.68
+  - numpy=2.4
+  - platformdirs>=4
+  - pydantic=2.14
+  - ruamel.yaml>=0.18
+  - scipy=1.17
+  - threadpoolctl>=3.8
+  - xarray=2026.9
