@@ -61,7 +61,7 @@ BAD = [
     (GOOD | {"keep": ["eps"]}, "keep: there is no variable 'eps'; did you mean 'eps_g'?"),
     (GOOD | {"gamma": {"from": "nothing"}}, "gamma: there is no experiment 'nothing'"),
     (GOOD | {"sigma2": {"from": "other"}}, "sigma2: cannot come from another experiment"),
-    # what a kind does not support
+    # These ask for something that the kind does not support.
     (GOOD | {"N": 100}, "N: unknown key for kind ode"),
     (GOOD | {"teacher_activation": "rellu"}, "teacher_activation: unknown activation 'rellu'; did you mean 'relu'?"),
     (GOOD | {"activation": {"function": "swish"}}, "activation: takes a `file` with the name of a `function`"),
@@ -94,7 +94,7 @@ BAD = [
     (FIXED_POINT | {"kind": "branch", "along": "K", "stop": 5}, "along: 'K' is not a real number here"),
     (FIXED_POINT | {"kind": "branch", "along": "sigma2", "stop": -1}, "stop: sigma2: should be at least 0"),
     (FIXED_POINT | {"kind": "branch", "stop": 0}, "stop: should differ from the scenario's own gamma"),
-    # limits
+    # These are past a limit.
     (GOOD | {"K": 129}, "K: 129 is past the limit of 128"),
     (GOOD | {"M": 10**9}, "M: 1,000,000,000 is past the limit"),
     (GOOD | {"alpha": [1e300]}, "past the limit of 1e+07 s"),

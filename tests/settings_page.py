@@ -1,4 +1,4 @@
-"""The tables of docs/settings.md, from the settings themselves. Run this file to refresh them."""
+"""Makes the tables of docs/settings.md from the settings themselves. Run this file to refresh them and docs/api.md."""
 
 import json
 import re
@@ -24,16 +24,17 @@ TABLES |= {name: kind.spec for name, kind in KINDS.items() if name != "critical_
 
 
 def _default(field):
+    """Return what a setting's row shows in the column of defaults."""
     if field.is_required():
         return "required"
-    if isinstance(field.default, Cluster) or field.default in ([], {}):
+    if isinstance(field.default, Cluster) or field.default in (None, [], {}):
         return ""
     text = json.dumps(to_jsonable_python(field.default)).replace('"', "")
-    return "" if field.default is None else "UCI's address" if text.startswith("http") else f"`{text}`"
+    return "UCI's address" if text.startswith("http") else f"`{text}`"
 
 
 def table(settings):
-    """The settings of a class, less those that an earlier table shows."""
+    """Return the table of a class's settings, without those that the table of a base class shows."""
     shown = {
         key for base in (Scenario, Dynamics, Perceptron) if base in settings.__mro__[1:] for key in base.model_fields
     }
@@ -46,6 +47,7 @@ def table(settings):
 
 
 def refreshed():
+    """Return the page, with the table under each marker such as `<!-- scenario -->` made anew."""
     return re.sub(
         r"<!-- (\w+) -->\n(\|.*\n)*",
         lambda found: f"<!-- {found[1]} -->\n{table(TABLES[found[1]])}\n",

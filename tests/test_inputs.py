@@ -6,10 +6,10 @@ import pytest
 from cases import BASE, worst_deviation
 
 import weightdecay as wd
-from weightdecay.model import motion
 from weightdecay.model.layout import rates_of
 from weightdecay.solvers.ode import integrator as ode
 from weightdecay.solvers.ode import rosenbrock, stepper
+from weightdecay.spec import costs
 from weightdecay.spec.dynamics import Ode
 from weightdecay.spec.spectrum import Spectrum
 
@@ -61,7 +61,7 @@ def test_implicit_steps_change_nothing(changes, monkeypatch):
 
 
 def test_implicit_steps_are_reached_however_often_the_kernel_pauses(monkeypatch):
-    monkeypatch.setattr(motion, "_SLICE_SECONDS", 1e-9)
+    monkeypatch.setattr(costs, "PAUSE_SECONDS", 1e-9)
     run = Ode(K=2, eta=0.2, spectrum={"exponent": 1, "decades": 3, "shells": 12}, alpha=[3000])
     integrator = ode.Integrator(run)
     integrator.integrate(rates_of(run), np.array([3000.0]))

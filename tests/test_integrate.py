@@ -365,5 +365,5 @@ def test_pauses_for_ctrl_c_change_nothing(monkeypatch):
     scenario, alpha = wd.Scenario(K=6, M=5, eta=0.4, gamma=5e-4, sigma2=0.01), np.arange(0, 1001, 100)
     monkeypatch.setattr(ode, "_integrator_for", ode.Integrator)
     in_one_go = wd.integrate(scenario, alpha)
-    monkeypatch.setattr("weightdecay.model.motion._SLICE_SECONDS", 1e-9)
+    monkeypatch.setattr("weightdecay.spec.costs.PAUSE_SECONDS", 1e-9)
     xr.testing.assert_allclose(wd.integrate(scenario, alpha), in_one_go, rtol=0, atol=0)

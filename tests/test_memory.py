@@ -6,6 +6,7 @@ import pytest
 
 import weightdecay as wd
 from weightdecay.solvers.ode import integrator as ode
+from weightdecay.spec import costs
 from weightdecay.spec.dynamics import Ode
 from weightdecay.sweeps import kinds
 
@@ -30,7 +31,7 @@ def test_the_estimate_covers_what_is_allocated(settings):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < run.working_bytes() < 3 * peak
+    assert peak < costs.working_bytes(run) < 3 * peak
 
 
 def test_a_point_that_the_machine_cannot_hold_is_refused_at_once(monkeypatch):

@@ -1,13 +1,14 @@
 """What changes the hash of the code, and what does not."""
 
 import json
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 from weightdecay.provenance import imports, memory
-from weightdecay.provenance.fingerprint import source_hash
+from weightdecay.provenance.fingerprint import SETTINGS, UNHASHED, source_hash
 from weightdecay.sweeps.kinds import KINDS
 
 SOURCE = '''
@@ -15,12 +16,12 @@ SOURCE = '''
 from math import pi, sqrt
 
 SECONDS_PER_TERM = 3e-9
-OUTPUTS = {"x": Output((), "position")}
+OUTPUTS = {"x": Output((), "its position")}
 
 
 class Thing(Run):
     title = "A thing that moves"
-    rate: Annotated[float, within(0, 1)] = Field(default=0.5, description="rate")
+    rate: Annotated[float, within(0, 1)] = Field(default=0.5, description="its rate")
 
     def check(self):
         refuse(self.rate > 0.9)
@@ -40,8 +41,8 @@ def area(radius: float, table={"a": "erf"}) -> float:
 '''
 
 
-def hash_of(source, is_spec=True):
-    return source_hash(source.encode(), is_spec)
+def hash_of(source, ignores_prose=True):
+    return source_hash(source.encode(), ignores_prose)
 
 
 @pytest.mark.parametrize(
@@ -52,18 +53,15 @@ def hash_of(source, is_spec=True):
         ("# as is well known", ""),
         ("is negative", "is below 0"),
         ("ValueError", "SettingsError"),
-        ('"position"', '"place"'),
-        ('description="rate"', 'title="speed", description="how fast it goes"'),
+        ("its position", "where it is"),
+        ("its rate", "how fast it goes"),
         ("that moves", "in motion"),
-        ("3e-9", "4e-9"),
-        ("TERM * 10", "TERM * sqrt(self.rate)"),
         ("pi, sqrt", "e, pi, sqrt"),
         ("within(0, 1)", "within(0, 2)"),
-        ("> 0.9", "> 0.8"),
         ("radius: float", "radius: int"),
     ],
 )
-def test_words_limits_and_estimates_do_not_count(old, new):
+def test_words_annotations_and_unused_imports_do_not_count(old, new):
     assert old in SOURCE
     assert hash_of(SOURCE.replace(old, new)) == hash_of(SOURCE)
 
@@ -80,6 +78,9 @@ def test_words_limits_and_estimates_do_not_count(old, new):
         ("Output((),", 'Output(("alpha",),'),
         ("radius < 0", "radius <= 0"),
         (":.2f", ":.3f"),
+        ("3e-9", "4e-9"),
+        ("TERM * 10", "TERM * 20"),
+        ("> 0.9", "> 0.8"),
     ],
 )
 def test_anything_else_does(old, new):
@@ -87,16 +88,72 @@ def test_anything_else_does(old, new):
     assert hash_of(SOURCE.replace(old, new)) != hash_of(SOURCE)
 
 
-def test_outside_the_specs_a_string_may_be_data():
-    assert hash_of(SOURCE.replace("a b", "a c"), is_spec=False) != hash_of(SOURCE, is_spec=False)
+def test_outside_the_settings_a_text_with_a_space_counts():
+    assert hash_of(SOURCE.replace("a b", "a c"), ignores_prose=False) != hash_of(SOURCE, ignores_prose=False)
 
 
-def test_outside_the_specs_an_estimate_may_steer_a_solver():
-    assert hash_of("error_estimate = 1", is_spec=False) != hash_of("error_estimate = 2", is_spec=False)
+@pytest.mark.parametrize("in_settings", [True, False])
+@pytest.mark.parametrize(
+    "name", ["seconds", "estimate", "working_bytes", "check", "_check_size", "title", "description", "Output"]
+)
+@pytest.mark.parametrize(
+    "code", ["{name} = {n}", "x.{name} += {n}", "f({name}={n})", "{name}(0, {n})", "def {name}(): return {n}"]
+)
+def test_no_name_hides_a_number_from_the_hash(code, name, in_settings):
+    assert hash_of(code.format(name=name, n=1), in_settings) != hash_of(code.format(name=name, n=2), in_settings)
+
+
+def test_the_paths_that_the_hash_treats_specially_exist():
+    assert [path for path in (SETTINGS, *UNHASHED) if not path.exists()] == []
+
+
+class PackageCopy:
+    """A copy of the package, whose files a test can edit."""
+
+    def __init__(self, folder):
+        self.package = shutil.copytree(imports.PACKAGE, folder / "weightdecay")
+        self.settings = self.package / SETTINGS.relative_to(imports.PACKAGE)
+
+    def hashes(self):
+        """Return the hash of the code that goes into the keys of each kind."""
+        script = (
+            "import json; from weightdecay.sweeps.kinds import KINDS, code_of;"
+            "print(json.dumps({kind: code_of(kind) for kind in KINDS}))"
+        )
+        return json.loads(subprocess.check_output([sys.executable, "-c", script], cwd=self.package.parent))
+
+    def kinds_changed_by(self, path, new_text):
+        before = self.hashes()
+        assert new_text != path.read_text("utf-8")
+        path.write_text(new_text, "utf-8")
+        return {kind for kind, digest in self.hashes().items() if digest != before[kind]}
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return PackageCopy(tmp_path)
+
+
+def test_a_variable_called_seconds_in_a_solver_is_hashed(copy):
+    solver = copy.package / imports.path_of(KINDS["monte_carlo"].module).relative_to(imports.PACKAGE)
+    text = solver.read_text("utf-8")
+    solver.write_text(f"{text}seconds = 1\n", "utf-8")
+    changed = copy.kinds_changed_by(solver, f"{text}seconds = 2\n")
+    assert changed == {"monte_carlo", "optimize"}  # A search replays its schedule by simulation.
+
+
+def test_editing_the_estimates_changes_no_key(copy):
+    costs = copy.settings / "costs.py"
+    assert copy.kinds_changed_by(costs, costs.read_text("utf-8").replace("e-", "e-1")) == set()
+
+
+def test_the_estimates_do_not_tie_a_solver_to_the_settings_of_other_kinds(copy):
+    nettalk = copy.settings / "nettalk.py"
+    assert copy.kinds_changed_by(nettalk, nettalk.read_text("utf-8") + "x = 1\n") == {"nettalk"}
 
 
 def test_the_hash_is_that_of_python_3_11_to_3_14():
-    assert hash_of(SOURCE)[:16] == "321b459343f32e11"
+    assert hash_of(SOURCE) == "3155278064e83d26"
 
 
 @pytest.mark.parametrize(

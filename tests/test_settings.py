@@ -27,10 +27,12 @@ experiments:
     sweep:
       gamma: [0.0, 0.001]
 """
-NESTED = reduce(lambda inner, n: f"[&a{n} {inner}" + f", *a{n}" * 9 + "]", range(10), "0")  # 1e10 zeros
+# These YAML aliases expand to 1e10 zeros.
+NESTED = reduce(lambda inner, n: f"[&a{n} {inner}" + f", *a{n}" * 9 + "]", range(10), "0")
 
 
 def checked(entries):
+    """Check these experiments as the workflow does, and return the keys of each one's points."""
     catalog = Catalog(entries)
     keys = Keys(catalog, code=dict.fromkeys(KINDS, ""))
     return {name: [point.key for point in survey_points(catalog, name, keys).points] for name in catalog}
@@ -38,6 +40,8 @@ def checked(entries):
 
 @pytest.fixture
 def keys_of(tmp_path):
+    """Return a function that saves a text as a config, and returns the keys of its points."""
+
     def read(text, encoding="utf-8", **overrides):
         (tmp_path / "config.yaml").write_bytes(text.encode(encoding))
         return checked(read_config([tmp_path / "config.yaml"], overrides).entries())
@@ -227,3 +231,13 @@ def test_schedules():
     steps, lines = wd.Schedule.steps([0, 2], [1, 3]), wd.Schedule.lines(np.array([0, 2]), [1, 3])
     assert steps([0, 1, 2, 9]).tolist() == [1, 1, 3, 3]
     assert lines([0, 1, 2, 9]).tolist() == [1, 2, 3, 3]
+
+
+def test_variables_that_hold_codes_name_them():
+    result = wd.run({"kind": "critical_decay", "K": 2, "eta": 0.5}, progress=False)
+    meanings = dict(zip(result.reason.flag_values, result.reason.flag_meanings.split(), strict=True))
+    assert meanings[2] == "always_stable"
+    assert result.reason.flag_values.dtype == result.reason.dtype
+
+    result = wd.optimize(wd.Scenario(K=2, eta=0.5), 1, intervals=1, search="local")
+    assert result.status_baseline.flag_meanings == result.status.flag_meanings

@@ -11,6 +11,7 @@ import weightdecay as wd
 from weightdecay.model import training
 from weightdecay.parallel import thread_map
 from weightdecay.solvers.simulation import replicas as monte_carlo
+from weightdecay.spec import costs
 from weightdecay.spec.monte_carlo import MonteCarlo
 
 METHODS = ["overlaps", "weights"]
@@ -140,7 +141,7 @@ def test_a_replica_depends_on_the_seed_and_its_index_alone(method, replicas, thr
 @pytest.mark.parametrize("options", [{}, {"method": "weights", "train_size": 30}], ids=str)
 def test_cutting_a_run_into_slices_changes_nothing(options, monkeypatch):
     whole = wd.simulate(BASE, [0, 0.01, 1, 1.01, 3], N=20, replicas=3, **options)
-    monkeypatch.setattr(monte_carlo, "_SLICE_SECONDS", 2e-6)
+    monkeypatch.setattr(costs, "PAUSE_SECONDS", 2e-6)
     xr.testing.assert_identical(wd.simulate(BASE, [0, 0.01, 1, 1.01, 3], N=20, replicas=3, **options), whole)
 
 

@@ -13,6 +13,7 @@ from .datasets.build import dataset_of, to_xarray
 from .parallel import serial_blas
 from .signatures import runs
 from .spec.control import Optimize
+from .spec.costs import checked_seconds
 from .spec.dynamics import Ode
 from .spec.monte_carlo import MonteCarlo
 from .spec.run import Run
@@ -25,7 +26,7 @@ from .sweeps.run.in_memory import entries_for, run_experiment
 def _solve(point: Run) -> xr.Dataset:
     """Solve one point in this process, and return the Dataset that the workflow would write for it."""
     point.check_size()
-    point.checked_seconds()
+    checked_seconds(point)
     solve = solver_of(point.kind)
     with serial_blas():
         return dataset_of(point, solve(point))

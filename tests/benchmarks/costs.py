@@ -15,6 +15,7 @@ from timing import duration, print_header, print_row
 import weightdecay as wd
 from weightdecay.jobs.plan import TIME_MARGIN as MARGIN
 from weightdecay.parallel import serial_blas
+from weightdecay.spec import costs
 from weightdecay.sweeps.kinds import KINDS, solver_of
 
 POINTS = 12  # of each kind
@@ -115,7 +116,7 @@ class Draw:
                 if "unknown key" in str(error) or "required" in str(error):
                     raise
             else:
-                if run.seconds() <= MOST_SECONDS:
+                if costs.seconds(run) <= MOST_SECONDS:
                     return run
 
 
@@ -127,7 +128,7 @@ def cpu_seconds(run):
             started = time.process_time()
             solve(run)
             taken.append(time.process_time() - started)
-            if taken[0] < 2 * run.seconds():
+            if taken[0] < 2 * costs.seconds(run):
                 break
     return min(taken)
 
@@ -140,7 +141,7 @@ def main(seed, only):
         for kind in only or KINDS:
             draw = Draw(seed, Path(folder, "corpus"))
             runs = [draw.run(kind) for _ in range(POINTS)]
-            estimated, taken = np.array([(run.seconds(), cpu_seconds(run)) for run in runs]).T
+            estimated, taken = np.array([(costs.seconds(run), cpu_seconds(run)) for run in runs]).T
             ratios = (*np.quantile(taken / estimated, [0, 0.5, 1]), taken.sum() / estimated.sum())
             print_row(kind, f"{duration(taken.min())} to {duration(taken.max())}", *(f"{x:.2g}" for x in ratios))
             overruns += [

@@ -9,6 +9,7 @@ import xarray as xr
 from runner import CHECKOUT, SCAN, WHOLE, wait_until
 
 import weightdecay as wd
+from weightdecay.spec import costs
 from weightdecay.spec.monte_carlo import MonteCarlo
 from weightdecay.sweeps.store.shard import records_in
 
@@ -75,7 +76,7 @@ def test_results_equal_local_ones_although_the_config_is_edited_while_jobs_wait(
 
 def test_a_point_spreads_over_jobs_and_a_retry_goes_on_within_the_partitions_limits(workflow, before):
     point = {"kind": "monte_carlo", "K": 2, "eta": 1, "N": 1000, "replicas": 96, "alpha": [4000]}
-    seconds = MonteCarlo(**{key: value for key, value in point.items() if key != "kind"}).seconds()
+    seconds = costs.seconds(MonteCarlo(**{key: value for key, value in point.items() if key != "kind"}))
     cluster = LIMITS | {"minutes": seconds / 60 / 2.5}
     workflow.config.write_text(json.dumps({"experiments": {"runs": point}, "cluster": cluster}))
     process = workflow.start(*OPTIONS)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..spec.run import Dimensions, Output, Run, Status
+from ..spec.run import Dimensions, Output, Run
 from ..version import FORMAT_VERSION, __version__
 
 
@@ -42,17 +42,16 @@ class Header(NamedTuple):
         return tuple(len(self.coordinates[dim].values) for dim in self.variables[name].dims)
 
 
-_STATUS_FLAGS = {
-    "flag_values": np.array(list(Status), np.int8),
-    "flag_meanings": " ".join(status.name.lower() for status in Status),
-}
-
-
 def variable(name: str, output: Output) -> Variable:
-    """Return the description of an output. `status` is a flag, and all others are dimensionless floats."""
-    if name == "status":
-        return Variable(output.dims, {"long_name": output.long_name, **_STATUS_FLAGS}, np.int8)
-    return Variable(output.dims, {"long_name": output.long_name, "units": "1"}, np.float64, output.is_coordinate)
+    """Return the description of an output. It holds either codes with their meanings, or dimensionless numbers."""
+    dtype = np.int8 if name == "status" else np.float64  # Any other variable is NaN where a run has failed.
+    attrs: dict[str, Any] = {"long_name": output.long_name}
+    if output.flags:
+        attrs["flag_values"] = np.array(list(output.flags), dtype)
+        attrs["flag_meanings"] = " ".join(flag.name.lower() for flag in output.flags)
+    else:
+        attrs["units"] = "1"
+    return Variable(output.dims, attrs, dtype, output.is_coordinate)
 
 
 def coordinate(dim: str, values: np.ndarray, long_name: str) -> Coordinate:

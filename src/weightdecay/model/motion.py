@@ -10,6 +10,7 @@ import numpy as np
 from ..compiled.hooks import address
 from ..compiled.lanes import WIDTH, aligned_empty, aligned_zeros, padded
 from ..parallel import checkpoint
+from ..spec import costs
 from ..spec.dynamics import Averaged
 from ..spec.run import Result
 from . import shells, transpose, white
@@ -21,8 +22,6 @@ from .reading import read_records
 from .records import record_all
 from .start import Shells, shells_of
 from .system import CLOCK, SCALARS, Rates, System, SystemBar, drifts_at
-
-_SLICE_SECONDS = 0.1
 
 
 class Free(NamedTuple):
@@ -104,7 +103,7 @@ class Motion:
                 address(part.edit, system, record),
             )
 
-        self.slice_steps = max(int(_SLICE_SECONDS / run.step_seconds()), 1)
+        self.slice_steps = costs.steps_between_pauses(run)
         self.start_from(run, self.shells)
 
     def start_from(self, run: Averaged, shells: Shells) -> None:

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 @lru_cache(maxsize=1024)
 def _hash_of_version(path: str, *version: int) -> bytes:
+    """Read and hash a file. `version` serves only as part of the cache's key, and changes with the file."""
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
 

@@ -13,10 +13,10 @@ from .parts import Solver, is_valid_for
 from .rates import RATES
 from .run import Dimensions, Output
 from .scenario import Scenario
-from .schedule import Schedule, peak
+from .schedule import Schedule
 from .settings import suggestion
 
-OPTIMA = 4  # the number of descents whose final errors are reported
+OPTIMA = 4  # The final errors of this many descents are reported.
 
 
 def _rate_name(name: Any) -> str:
@@ -64,7 +64,7 @@ def _control_outputs(controls: tuple[str, ...], simulated: bool, tasks: bool) ->
         "interval_start": Output(("interval",), "alpha at which the interval starts", is_coordinate=True),
         "interval_end": Output(("interval",), "alpha at which the interval ends", is_coordinate=True),
         **{
-            f"{name}_baseline": Output(output.dims, f"{output.long_name}, without the optimal schedule")
+            f"{name}_baseline": output._replace(long_name=f"{output.long_name}, without the optimal schedule")
             for name, output in trajectory.items()
             if name != "T"
         },
@@ -133,9 +133,12 @@ class Optimize(Averaged):
         """Return the input dimension at which a `drawn` start is drawn, if it is known."""
         return self.start_N or self.N
 
+    def is_control(self, rate: str) -> bool:
+        return rate in self.controls
+
     def check(self) -> None:
         if self.N:
-            self.replay()  # making the simulation's settings checks them
+            self.replay()  # Making the simulation's settings checks them.
         super().check()
 
     def _drawn_start(self) -> dict[str, Any]:
@@ -167,16 +170,3 @@ class Optimize(Averaged):
 
     def threads(self) -> int:
         return self.starts if self.N else 1
-
-    def estimated_eta(self) -> float:
-        return max(peak(self.eta), min(self.bounds["eta"][1], 3 / self.K) if "eta" in self.controls else 0.0)
-
-    def seconds(self) -> float:
-        one_pass = (self.estimated_steps(self.estimated_eta(), self.alpha_end) + self.intervals) * self.step_seconds()
-        descent = min(self.max_iterations, 50 + 3 * self.intervals * len(self.controls)) * (3 * one_pass + 1e-3)
-        searches = 6 if self.search == "wide" else 1
-        return descent * (searches * 4 + self.starts) + 2 * self.replay().seconds() if self.N else descent * searches
-
-    def working_bytes(self) -> float:
-        steps = 3 * (self.estimated_steps(self.estimated_eta(), self.alpha_end) + self.intervals)
-        return 48 * steps * self.estimated_entries()  # every stage is kept for the adjoint

@@ -16,15 +16,13 @@ import numpy as np
 from pydantic import Field
 
 from .numbers import Grid, Number, Positive, grid_values, within
-from .parts import Shape, Solver, check_parts, count_variables, parts_of
+from .parts import Solver, check_parts, parts_of
 from .run import STATUS, Dimensions, Output, Run
 from .scenario import Scenario
-from .schedule import Schedule, peak
+from .schedule import Schedule
 from .settings import SettingsError
 
 MAX_DYNAMIC_UNITS = 128
-# For a pair of students and a pair of units. Any other activation, or a mixture of two, is taken to be dear.
-_SECONDS_PER_TERM = {"erf": 1e-9, "linear": 2e-10, "square": 4e-10, "relu": 5e-8, "tanh": 5e-7, "gelu": 5e-7}
 
 SAAD_RATTRAY = "D. Saad and M. Rattray, Learning with Regularizers in Multi-layer Neural Networks"
 UNIT_DIMENSIONS = {
@@ -168,46 +166,6 @@ class Averaged(Dynamics):
                     f" as PyTorch's weight_decay is, or keep {eta_name} above 0"
                 )
 
-    def estimated_entries(self) -> int:
-        """Of the state."""
-        moving = self.K * (1 + count_variables(self, Shape.VECTOR))
-        return (moving + 1) * (moving + self.all_teachers + 7) * (self.spectrum.count() if self.spectrum else 1)
-
-    def working_bytes(self) -> float:
-        """Return the memory of one integration, from the sizes of its largest arrays."""
-        shells, P = self.spectrum.count() if self.spectrum else 1, self.K + self.all_teachers
-        vectors = P + self.K * count_variables(self, Shape.VECTOR)
-        pairs = vectors * (vectors + 1) / 2
-        state = pairs * (shells + 7)  # the shells are padded to a multiple of eight
-        teachers_move = vectors > P or any(part.moves_teachers for part in parts_of(self).values())
-        moving = pairs - (0 if teachers_move else self.all_teachers * (self.all_teachers + 1) / 2)
-        free = moving * shells
-        # The stages of a step take 27 states. In a sweep, the last point's are kept until the next has its own.
-        numbers = 64 * state + 28 * free + 2 * len(self.times()) * (P + 1) * (P + 8)
-        if shells > 1 and shells * moving**2 <= 2e7:  # implicit steps
-            numbers += 2 * moving * (moving * (shells + 7) + state)
-        if free <= 2000:  # the Jacobian and its complex eigenvectors, with which a run comes to rest
-            numbers += 12 * free**2
-        if self.spectrum and (examples := self.spectrum.examples_if_there()):
-            numbers += 6 * examples.shape[1] ** 2  # the eigenvectors of the data
-        return 8.0 * numbers
-
-    def step_seconds(self) -> float:
-        K, P = self.K, self.K + self.all_teachers
-        same = self.teacher_activation in (None, self.activation)
-        each = _SECONDS_PER_TERM.get(str(self.activation) if same else "", 3e-6)
-        output_noise = 2e-7 * K * P * P * (self.optimizer != "sgd" and self.may_use("eta_v"))
-        return 6 * (2e-7 + K * (K + 1) / 2 * P * P * each + 1e-10 * P * self.estimated_entries() + output_noise)
-
-    def estimated_steps(self, eta: float, alpha_end: float) -> float:
-        """Stability bounds most steps, so they go with the fastest rate."""
-        weight = 1.0 if self.v0 is None else max(1.0, *np.abs(self.output_weights()[0]).tolist())
-        top = self.spectrum.estimated_top() if self.spectrum else 1.0
-        top *= self.teachers**0.5 if self.T == "graded" else 1.0  # students grow with their teachers
-        curvature = (eta * top * weight**2 * (1 if self.optimizer == "sgd" else 8) + peak(self.eta_v)) * self.K
-        forgetting = 2 * (self.momentum_rate or 0) + (self.optimizer != "sgd") * self.adam_rate + 2 * self.teacher_drift
-        return 200 + alpha_end * (curvature + forgetting + 2 * peak(self.gamma) + peak(self.gamma_v)) / 5
-
 
 class Ode(Averaged):
     """One integration of the equations for the overlaps."""
@@ -222,8 +180,3 @@ class Ode(Averaged):
 
     def outputs(self) -> Mapping[str, Output]:
         return trajectory_outputs(tasks=bool(self.switch_at))
-
-    def seconds(self) -> float:
-        steps = self.estimated_steps(peak(self.eta), self.times()[-1])
-        # A wide spectrum takes implicit steps, unless its students come too close.
-        return 6e-4 + 2 * (min(steps, 3e4 + steps / 8) if self.spectrum else steps) * self.step_seconds()

@@ -83,11 +83,10 @@ class Examples:
         """The mean squares of the inputs that are not always zero. The others take no part in learning."""
         return self.mean_squares[self.mean_squares > _NEGLIGIBLE * self.mean_squares.mean()]
 
-    @cached_property
-    def estimated_top(self) -> float:
-        """The largest eigenvalue of the second moments, from at most 500 examples."""
-        sample = self._shifted_and_scaled(_open_rows(self.path)[:: self.shape[0] // 500 + 1])
-        return float(np.linalg.eigvalsh(sample @ sample.T)[-1] / len(sample))
+    def subsample(self, most: int) -> np.ndarray:
+        """Return at most this many examples, evenly spread over the file."""
+        stride = self.shape[0] // most + 1
+        return self._shifted_and_scaled(_open_rows(self.path)[::stride])
 
     def check_centred(self) -> None:
         """Refuse examples with a mean, which the equations would take for a direction of large variance."""

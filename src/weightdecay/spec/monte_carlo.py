@@ -155,30 +155,3 @@ class MonteCarlo(Dynamics):
 
     def threads(self) -> int:
         return ceil(self.replicas / self.block_size())
-
-    def seconds_per_example(self) -> float:
-        """For one block."""
-        P, vectors, size = self.K + self.all_teachers, self.vector_count(), self.vector_length()
-        draws = 1 + self.all_teachers * bool(self.teacher_drift)
-        turning = size * (vectors if self.teacher_drift else vectors - self.all_teachers) ** 2 / 3
-        work = (
-            size * (draws * 12 + vectors) + draws * turning
-            if self.method == "overlaps"
-            else size / 8 * (draws * 14 + 2 * vectors)
-        )
-        return 1e-7 + 1e-9 * (work + 25 * P + self.is_mixed() * size**2 / 4)
-
-    def seconds(self) -> float:
-        examples = self.times()[-1] * self.N * self.batch + (self.train_size or 0) * len(self.times())
-        return self.threads() * (3e-4 + examples * self.seconds_per_example())
-
-    def working_bytes(self) -> float:
-        P, size = self.K + self.all_teachers, self.vector_length() + 16
-        recorded = len(self.times()) * (P + 1) * (8 * P + self.block_size() * (P + 8))
-        examples = self.spectrum.examples_if_there() if self.spectrum else None
-        held = (
-            self.stored_examples() / 2
-            + (examples.shape[0] if examples else 0)
-            + 3 * size * bool(examples or self.is_mixed())
-        )
-        return 8.0 * (recorded + size * (self.block_size() * (self.vector_count() + P) + 4 * P + held))

@@ -65,8 +65,5 @@ class Nettalk(Run):
     def dimensions(self) -> Dimensions:
         return {"epoch": self.epochs + 1}
 
-    def seconds(self) -> float:
-        return 0.2 + 1e-7 * self.hidden * self.epochs * (self.words + self.test_words / 2)
-
     def files(self) -> tuple[str, ...]:
         return (self.corpus,)

@@ -74,10 +74,6 @@ class Perceptron(FixedSet):
     def outputs(self) -> Mapping[str, Output]:
         return {**self._error_outputs(), **STATUS}
 
-    def seconds(self) -> float:
-        count = len(grid_values(self.alpha)) * len(grid_values(self.decay))
-        return 2e-4 + count * (1e-7 if self.time is None else 2e-5 * len(grid_values(self.time)))
-
 
 class PerceptronMonteCarlo(SimulatedFixedSet, Perceptron):
     """Simulations of the linear perceptron with N inputs."""
@@ -100,17 +96,6 @@ class PerceptronMonteCarlo(SimulatedFixedSet, Perceptron):
 
     def threads(self) -> int:
         return self.replicas
-
-    def seconds(self) -> float:
-        N, fits = self.N, len(grid_values(self.decay)) * len(grid_values(self.time or 0.0))
-        each = (
-            2e-4 + 1e-10 * N**3 * (alpha + 2 * min(alpha, 1) ** 3) + 1e-10 * fits * N * (N + 300)
-            for alpha in grid_values(self.alpha)
-        )
-        return self.replicas * sum(each)
-
-    def working_bytes(self) -> float:
-        return 8 * self.N**2 * (3 * grid_values(self.alpha)[-1] + 5)
 
 
 class Nonlinear(SimulatedFixedSet):
@@ -159,14 +144,6 @@ class Nonlinear(SimulatedFixedSet):
             "rank": Output(("replica",), "rank of the matrix of Eq. (20), after training with the least decay"),
             **STATUS,
         }
-
-    def seconds(self) -> float:
-        W, steps = self.K * self.N, 15 if self.start == "teacher" and self.p >= 2 * self.K * self.N else 150
-        each = steps * (3e-6 + 5e-9 * self.p * W + 1e-10 * W**2 * (self.p + W))
-        return 3e-3 + self.replicas * (2 if self.sigma2 else 1) * len(grid_values(self.decay)) * each
-
-    def working_bytes(self) -> float:
-        return 3e7 + 48 * self.jacobian_size()
 
     def jacobian_size(self) -> int:
         """Return the size of the fit's Jacobian, which has a row for each example and for each weight's penalty."""

@@ -9,8 +9,6 @@ from .numbers import Range
 from .settings import Settings, SettingsError
 
 MAX_NUMBERS = 100_000_000  # The outputs of one point may hold this many numbers, which take 0.8 GB.
-MAX_BYTES = 64e9  # estimated, for one point on one core
-MAX_SECONDS = 10_000_000  # estimated, for one point on one core: four months
 
 Result: TypeAlias = dict[str, Any]
 """What a solver returns: an array for each output, and any texts that are to become attributes of the file."""
@@ -36,9 +34,10 @@ class Output(NamedTuple):
     dims: tuple[str, ...]
     long_name: str
     is_coordinate: bool = False  # A coordinate labels other variables, as `interval_start` labels a schedule.
+    flags: type[IntEnum] | None = None  # If the values are codes, this names them.
 
 
-STATUS = {"status": Output((), "outcome of the run")}
+STATUS = {"status": Output((), "outcome of the run", flags=Status)}
 
 
 def length(dimension: int | tuple[float, ...]) -> int:
@@ -52,7 +51,10 @@ def numbers_in(outputs: Mapping[str, Output], dimensions: Dimensions) -> int:
 
 
 class Run(Settings):
-    """The settings of one point of an experiment, which is one call of a solver. Each kind is a subclass."""
+    """The settings of one point of an experiment, which is one call of a solver. Each kind is a subclass.
+
+    The estimates of a point's time and memory are not declared here, but in `costs.py`.
+    """
 
     kind: ClassVar[str]  # A config selects the class by this name.
     title: ClassVar[str]  # This and `references` become attributes of the result.
@@ -72,10 +74,6 @@ class Run(Settings):
         dimensions = self.dimensions()
         return {name: [length(dimensions[dim]) for dim in output.dims] for name, output in self.outputs().items()}
 
-    def seconds(self) -> float:
-        """A rough cost on one core. It sizes shards and cluster jobs."""
-        return 1e-3
-
     def threads(self) -> int:
         """Return the largest number of cores that this point can keep busy."""
         return 1
@@ -91,10 +89,6 @@ class Run(Settings):
     def replica_count(self) -> int:
         """Return the number of replicas, or 1 if the point cannot be solved in parts."""
         return vars(self)["replicas"] if self.block_size() else 1
-
-    def working_bytes(self) -> float:
-        """The memory that one thread needs, beside the outputs."""
-        return 0.0
 
     def files(self) -> tuple[str, ...]:
         """Return the paths of the files that the run reads. Their contents are hashed into its key."""
@@ -120,15 +114,3 @@ class Run(Settings):
             raise SettingsError(
                 f"the output of one point has {numbers:,} numbers ({sizes}), past the limit of {MAX_NUMBERS:,}"
             )
-
-    def checked_seconds(self) -> float:
-        """`seconds`, refusing a point that would never end, or not fit in memory."""
-        seconds = self.seconds()
-        if seconds > MAX_SECONDS:
-            raise SettingsError(f"one point would take about {seconds:.0e} s, past the limit of {MAX_SECONDS:.0e} s")
-        if self.working_bytes() > MAX_BYTES:
-            gigabytes = self.working_bytes() / 1e9
-            raise SettingsError(
-                f"one point would need about {gigabytes:,.0f} GB, past the limit of {MAX_BYTES / 1e9:.0f} GB"
-            )
-        return seconds

@@ -204,8 +204,8 @@ class Scenario(Settings):
         return self.activation, self.teacher_activation or self.activation
 
     def is_control(self, rate: str) -> bool:
-        """Return whether a search for the best schedule chooses this rate, so that it may take any value."""
-        return rate in vars(self).get("controls", ())
+        """Return whether a search for the best schedule chooses this rate. Only `Optimize` has such rates."""
+        return False
 
     def may_use(self, rate: str) -> bool:
         """Return whether a rate, such as "dropout", can ever differ from 0 in this run."""

@@ -102,11 +102,6 @@ class Spectrum(Settings):
         examples = self.examples_if_there()
         return 0.5 * float(examples.mean_squares.mean()) if examples else 0.0
 
-    def estimated_top(self) -> float:
-        if self.data:
-            return examples.estimated_top if (examples := self.examples_if_there()) else 1.0
-        return float(self.given_shells()[0][0])
-
 
 def _power_law_shells(exponent: float, decades: float, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the shells of the spectrum λ ∝ rank^(-exponent), scaled so that the mean eigenvalue is 1.

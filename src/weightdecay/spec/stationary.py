@@ -18,9 +18,9 @@ from .scenario import START_SETTINGS, Scenario
 from .schedule import Schedule
 from .settings import SettingsError, located, suggestion
 
-MAX_ENTRIES = 2_000  # the most variables for which the full Jacobian is computed
-MAX_TEACHER_NORM = 1e6  # if the largest T_nn is above this or below its inverse, rounding swamps the Jacobian
-MODES = 4  # the number of growth rates that are reported
+MAX_ENTRIES = 2_000  # The full Jacobian is computed for at most this many variables.
+MAX_TEACHER_NORM = 1e6  # If the largest T_nn is above this or below its inverse, rounding swamps the Jacobian.
+MODES = 4  # This many growth rates are reported.
 
 # The reduced equations take these settings into account. Any other has to have its default, or only choose a start.
 _REDUCED = {"K", "T", "eta", "gamma", "sigma2", "batch"}
@@ -51,8 +51,7 @@ class Stationary(ScenarioRun):
     def entries(self) -> int:
         """Return about how many variables the full equations have."""
         vectors = self.K * (1 + count_variables(self, Shape.VECTOR))
-        shells = self.spectrum.count() if self.spectrum else 1
-        return shells * (vectors * (vectors + 1) // 2 + vectors * self.teachers) + self.K
+        return self.shell_count * (vectors * (vectors + 1) // 2 + vectors * self.teachers) + self.K
 
     def check(self) -> None:
         super().check()
@@ -74,15 +73,7 @@ class Stationary(ScenarioRun):
                     f"{key}: the state has {self.entries():,} entries, past the limit of {MAX_ENTRIES:,} for kind"
                     f" {self.kind}; only the reduced equations can have more"
                 )
-            self.in_time(start="random", Q0=None, R0=None)  # making the integration's settings checks them
-
-    def point_seconds(self) -> float:
-        """The cost of finding one fixed point."""
-        if self.is_reduced():
-            return 8e-3
-        entries = self.entries()
-        drift = self.in_time(start="random", Q0=None, R0=None).step_seconds() / 6
-        return 1e-2 + (300 + 60 * entries) * drift + 4e-9 * entries**3
+            self.in_time(start="random", Q0=None, R0=None)  # Making the integration's settings checks them.
 
 
 _STABILITY = {
@@ -123,16 +114,13 @@ class FixedPoint(Stationary):
     def check(self) -> None:
         super().check()
         if self.phase == "nearest":
-            self.in_time()  # only this phase uses the scenario's own start, which is checked here
+            self.in_time()  # Only this phase uses the scenario's own start, which is checked here.
 
     def outputs(self) -> Mapping[str, Output]:
         return _FIXED_POINT
 
     def dimensions(self) -> Dimensions:
         return {**unit_dimensions(self.K, self.teachers), "mode": MODES}
-
-    def seconds(self) -> float:
-        return self.point_seconds() + 5e-8 * self.K**2
 
 
 _BRANCH = {
@@ -189,9 +177,6 @@ class Branch(FixedPoint):
     def dimensions(self) -> Dimensions:
         return {"step": self.max_steps, **super().dimensions()}
 
-    def seconds(self) -> float:
-        return 75 * super().seconds()
-
 
 class Reason(IntEnum):
     """Why there is no critical decay. These are the values of the variable `reason`."""
@@ -222,7 +207,7 @@ _REASONS = "; ".join(f"{reason.value}, {reason.explanation()}" for reason in Rea
 _CRITICAL_DECAY = {
     "gamma_max": Output((), "weight decay above which students that start on the plateau do not specialize"),
     "gamma_stable": Output((), "weight decay above which the symmetric point is stable"),
-    "reason": Output((), f"why gamma_max is NaN: {_REASONS}"),
+    "reason": Output((), f"why gamma_max is NaN: {_REASONS}", flags=Reason),
     **STATUS,
 }
 
@@ -235,9 +220,6 @@ class CriticalDecay(Stationary):
 
     def outputs(self) -> Mapping[str, Output]:
         return _CRITICAL_DECAY
-
-    def seconds(self) -> float:
-        return 40 * self.point_seconds()
 
 
 _FORMULAS = {

@@ -9,6 +9,7 @@ from math import inf
 from typing import NamedTuple
 
 from ..provenance.fingerprint import fingerprint
+from ..spec import costs
 from ..spec.control import Optimize
 from ..spec.dynamics import Ode
 from ..spec.monte_carlo import MonteCarlo
@@ -52,7 +53,7 @@ def _machine_bytes() -> float:
 
 def _out_of_memory(run: Run) -> SettingsError:
     return SettingsError(
-        f"one point needs about {run.working_bytes() / 1e9:.2g} GB of memory, which is more than there is here"
+        f"one point needs about {costs.working_bytes(run) / 1e9:.2g} GB of memory, which is more than there is here"
     )
 
 
@@ -62,7 +63,7 @@ def solver_of(kind: str) -> Callable[..., Result]:
     solve: Callable[..., Result] = getattr(import_module(f"..{KINDS[kind].module}", __package__), KINDS[kind].function)
 
     def solve_within_memory(run: Run, *replicas: range) -> Result:
-        if run.working_bytes() > _ESTIMATE_MARGIN * _machine_bytes():
+        if costs.working_bytes(run) > _ESTIMATE_MARGIN * _machine_bytes():
             raise _out_of_memory(run)
         try:
             return solve(run, *replicas)

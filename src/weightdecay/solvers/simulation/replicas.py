@@ -13,11 +13,10 @@ from ...model.reading import current_task, overlaps_in, read_records, with_task_
 from ...model.start import shells_of
 from ...model.training import Start, Training, restart
 from ...parallel import checkpoint, thread_map
+from ...spec import costs
 from ...spec.monte_carlo import MonteCarlo
 from ...spec.run import Result, Status
 from . import training_loop as sgd
-
-_SLICE_SECONDS = 0.1
 
 
 def _slices(count: int, most: int) -> Iterator[tuple[int, int]]:
@@ -41,7 +40,7 @@ class Simulation:
         self.record_at = np.rint(np.array(run.times()) * run.N).astype(np.int64)
         self.times = self.record_at / run.N
         self.pauses = np.unique(self.record_at) if run.train_size or self.training.path else self.record_at[-1:]
-        self.slice_examples = max(int(_SLICE_SECONDS / run.seconds_per_example()), 1)
+        self.slice_examples = costs.examples_between_pauses(run)
 
     def _own_run(self, replica: int) -> MonteCarlo:
         seed = np.random.SeedSequence(self.run.start_seed, spawn_key=[replica]).generate_state(1, np.uint64)[0]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import ceil
 from typing import NamedTuple, Self
 
+from ...spec import costs
 from ...spec.run import Dimensions, Output, Run, numbers_in
 from ..keys import Keys
 from .catalog import Catalog, Source
@@ -61,7 +62,7 @@ def points_of(catalog: Catalog, name: str, indices: Iterable[int], keys: Keys | 
     for index in indices:
         with experiment.at_point(index):
             run, sources = catalog.point(name, index)
-            seconds = run.checked_seconds()
+            seconds = costs.checked_seconds(run)
             if layout is None or layout.outputs != run.outputs() or layout.dimensions != run.dimensions():
                 layout = Layout.of(run, experiment.keep)
         yield Point(
@@ -73,5 +74,5 @@ def points_of(catalog: Catalog, name: str, indices: Iterable[int], keys: Keys | 
             block=run.block_size(),
             seconds=seconds,
             threads=run.threads(),
-            working_bytes=run.working_bytes(),
+            working_bytes=costs.working_bytes(run),
         )
