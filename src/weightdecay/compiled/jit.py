@@ -26,12 +26,15 @@ __all__ = ["compiler", "inline", "kernel", "kernel_for", "subroutine"]
 
 def inline(function: Function) -> Function:
     """Compile a small function into the body of each compiled function that calls it. Python must not call it."""
-    return cast(Function, compiler.callee(function, inline=True))
+    return cast(Function, compiler.callee(function, forceinline=True))
 
 
 def subroutine(function: Function) -> Function:
-    """Compile a larger function that other compiled functions call. Python must not call it."""
-    return cast(Function, compiler.callee(function, inline=False))
+    """Compile a larger function that other compiled functions call. Python must not call it.
+
+    LLVM decides whether to inline it, except that numba always does so where the caller is itself `inline`.
+    """
+    return cast(Function, compiler.callee(function))
 
 
 def kernel(function: Function) -> Function:

@@ -70,9 +70,9 @@ def _load_or_compile(entry: Callable[..., Any], decorator: Callable[..., Any]) -
     return decorator(cache=False)(entry)
 
 
-def callee(function: Callable[..., Any], inline: bool) -> Any:
-    """Return a version of the function that compiled code can call."""
-    return register_jitable(forceinline=inline, **_OPTIONS)(function)
+def callee(function: Callable[..., Any], **options: Any) -> Any:
+    """Return a version of the function that compiled code can call. The options are those of `numba.njit`."""
+    return register_jitable(**options, **_OPTIONS)(function)
 
 
 class Kernel:
@@ -80,7 +80,7 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)
-        self.function = callee(function, inline=False)
+        self.function = callee(function, forceinline=False)
         self.for_compiled_callers = numba.njit(**_OPTIONS)(function)
         self._by_type_key: dict[Any, Any] = {}
         self._versions: dict[str, Any] = {}  # This also keeps alive the code to which an address points.
@@ -134,4 +134,4 @@ def _call(address: int, *arguments: Any) -> None:
         raise RuntimeError("a hook raised an exception, such as that for an index out of bounds")
 
 
-call = callee(_call, inline=True)
+call = callee(_call, forceinline=True)

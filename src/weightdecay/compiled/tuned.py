@@ -1,6 +1,6 @@
 """Compiling with the help of numba's internals, for the releases in `jit.TESTED_RELEASES`.
 
-This module offers the same four things as `stock`, and saves time in three ways:
+This module offers `callee`, `Kernel` and `call`, as `stock` does, and saves time in three ways:
 
 - numba optimises every function and makes machine code for it, and then does so again within each caller on the way up
   to the kernel. Here a function stays in LLVM's intermediate representation, and only the whole kernel is optimised.
@@ -119,9 +119,9 @@ class _KernelFiles(NullCache):
             partial.write_bytes(hashlib.sha256(content).digest() + content)
 
 
-def callee(function: Callable[..., Any], inline: bool) -> Any:
-    """Return a version of the function that compiled code can call."""
-    return numba.njit(forceinline=inline, no_cpython_wrapper=True, pipeline_class=_CalleeCompiler, **_OPTIONS)(function)
+def callee(function: Callable[..., Any], **options: Any) -> Any:
+    """Return a version of the function that compiled code can call. The options are those of `numba.njit`."""
+    return numba.njit(no_cpython_wrapper=True, pipeline_class=_CalleeCompiler, **options, **_OPTIONS)(function)
 
 
 class Kernel(CPUDispatcher):
