@@ -177,7 +177,7 @@ def test_learning_is_trapped_just_above_the_critical_decay_and_not_at_half_of_it
 def ends_specialized(scenario, alpha_end):
     """Whether the students have different directions in the teachers' span at the end of a trajectory."""
     first, second, *_ = np.linalg.svd(wd.integrate(scenario, [alpha_end]).R[0], compute_uv=False)
-    return bool(second > 0.02 * first)
+    return bool(second > max(0.02 * first, 1e-6))
 
 
 @pytest.mark.parametrize(
@@ -225,6 +225,30 @@ def test_a_point_beyond_the_reach_of_the_quadrature_is_unresolved():
     assert (result.status, result.reason) == (wd.Status.UNRESOLVED, Reason.BEYOND_REACH)
 
 
+def test_critical_decay_is_below_a_window_in_which_the_students_only_grow_unequal():
+    scenario = wd.Scenario(K=3, eta=2.3)
+    result = wd.run({"kind": "critical_decay", **scenario.given()}, progress=False)
+    gamma_max = result.gamma_max.item()
+    assert gamma_max < 0.8 * result.gamma_stable
+    assert [ends_specialized(scenario.replace(gamma=share * gamma_max), 1e5) for share in (0.8, 1.05)] == [True, False]
+
+
+def test_critical_decay_is_found_far_below_the_rates_at_which_adam_forgets():
+    scenario = wd.Scenario(K=2, eta=0.05, activation="square", optimizer="adam", momentum_rate=0.6, sigma2=0.1)
+    gamma_max = wd.critical_decay(scenario)
+    runs = [scenario.replace(gamma=share * gamma_max, start_scale=0.3) for share in (0.7, 1.5)]
+    assert [ends_specialized(run, 2e3) for run in runs] == [True, False]
+
+
+def test_critical_decay_does_not_follow_a_plateau_that_no_fresh_start_reaches():
+    """This plateau persists under far stronger decays, at which a fresh network shrinks to nothing."""
+    scenario = wd.Scenario(K=2, eta=0.004, eta_v=0.016, activation="square", T="correlated", start_scale=0.1)
+    below = scenario.replace(gamma=0.9 * wd.critical_decay(scenario))
+    plateau, (Q, R, _) = wd.fixed_point(below), scenario.overlaps()
+    start = {"Q0": 0.999 * plateau.Q + 0.001 * Q, "R0": 0.999 * plateau.R + 0.001 * R, "v0": plateau.v}
+    assert ends_specialized(below.replace(**start), 2e3)
+
+
 @pytest.mark.parametrize("eta", [2.6, 4])
 def test_there_is_no_critical_decay_where_no_decay_lets_the_students_specialize(eta):
     result = wd.run({"kind": "critical_decay", "K": 3, "eta": eta}, progress=False)
@@ -251,6 +275,31 @@ def test_a_point_that_does_not_exist_says_so(phase, changes):
     assert point.status == wd.Status.DOES_NOT_EXIST
     assert np.isnan(point.eps_g)
     assert np.isnan(point.Q).all()
+
+
+def test_a_network_whose_layers_drift_apart_for_ever_has_no_fixed_point():
+    """Only v Q matters for a square unit, so the decay of v goes on while Q grows."""
+    scenario = wd.Scenario(K=1, M=2, eta=2e-4, eta_v=1e-3, gamma_v=8e-5, activation="square", momentum_rate=0.75)
+    assert wd.fixed_point(scenario).status in (wd.Status.NOT_CONVERGED, wd.Status.DOES_NOT_EXIST)
+
+
+def test_a_point_is_found_although_adams_epsilon_makes_its_family_drift():
+    spectrum = {"values": [1.6, 0.7], "shares": [0.4, 0.6]}
+    scenario = wd.Scenario(
+        K=2, eta=0.085, optimizer="adam", adam_rate=2.4, momentum_rate=0.63, v0=[0.77, -0.24], spectrum=spectrum,
+        activation="linear", teacher_activation="square", teacher_drift=0.05,
+    )  # fmt: skip
+    point = wd.fixed_point(scenario)
+    assert point.status == wd.Status.SUCCESS
+    assert point.eps_g.item() == pytest.approx(wd.integrate(scenario, [1000]).eps_g.item(), rel=1e-4)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_failed_implicit_step_gives_no_warning(monkeypatch):
+    """Here the drift is noise, which makes the integrator give up."""
+    rng = np.random.default_rng(0)
+    monkeypatch.setattr(ReducedFlow, "drift", lambda self, x: 1e10 * rng.standard_normal(4))
+    assert wd.fixed_point(wd.Scenario(K=2, eta=0.2)).status == wd.Status.NOT_CONVERGED
 
 
 def test_students_that_would_run_away_together_can_rest_apart():

@@ -121,13 +121,18 @@ def check_fixed_point(seed):
     return _best_of(verdicts)
 
 
+def _with_lasting_output(scenario):
+    """Return the scenario without a decay of untrained output weights, which would leave no network to follow."""
+    return scenario.replace(gamma_v=0) if scenario.eta_v == 0 else scenario
+
+
 # A trajectory has to be able to start from any point of a branch.
 BRANCHES = AT_REST | {"spectrum": ["white"], "momentum": [False], "optimizer": ["sgd"]}
 
 
 def check_branch(seed):
     """A branch has to reach an end of its range, and trajectories have to confirm its points and their stability."""
-    scenario, rng = draw(seed, BRANCHES)[0], np.random.default_rng([seed, 2])
+    scenario, rng = _with_lasting_output(draw(seed, BRANCHES)[0]), np.random.default_rng([seed, 2])
     stops = {"gamma": scenario.gamma + 0.1 * scenario.eta, "eta": scenario.eta / 3, "sigma2": scenario.sigma2 + 0.3}
     along, phase = str(rng.choice(["gamma", *stops])), str(rng.choice(["symmetric", "specialized"]))
     branch, first = wd.branch(scenario, along, stops[along], phase), wd.fixed_point(scenario, phase)
@@ -153,12 +158,16 @@ def _ends_specialized(scenario, gamma):
     else:
         scenario = scenario.replace(start_scale=0.03)
     end = wd.integrate(scenario, [min(1000 / gamma, 10 * LONG)]).isel(alpha=0)
-    return bool(end.status == 0 and _specialization(scenario, end) > 0.02)
+    if end.status != 0:
+        return False
+    # Students that are parallel, or have vanished, have not specialized, however unequal their lengths are.
+    first, second, *_ = np.linalg.svd(end.R.values @ np.linalg.pinv(end["T"].values), compute_uv=False)
+    return bool(second > max(0.02 * first, 1e-6))
 
 
 def check_critical_decay(seed):
     """Students have to specialize at some decay just below the critical one, and at none above it."""
-    scenario = draw(seed, PLATEAUS)[0]
+    scenario = _with_lasting_output(draw(seed, PLATEAUS)[0])
     if scenario.M == 1:
         scenario = scenario.replace(K=2, M=2, T="isotropic", v_teacher=1)
     gamma_max = wd.critical_decay(scenario)

@@ -188,6 +188,7 @@ class Reason(IntEnum):
     NEVER_TRAPPED = 4
     TOO_MANY_VARIABLES = 5
     BEYOND_REACH = 6
+    STILL_MOVING = 7
 
     def explanation(self) -> str:
         """Return the reason as a clause that can follow "because"."""
@@ -202,6 +203,7 @@ _EXPLANATIONS = {
     Reason.NEVER_TRAPPED: "the students specialize however strong the decay is",
     Reason.TOO_MANY_VARIABLES: "there are too many overlaps to follow the students that leave the symmetric point",
     Reason.BEYOND_REACH: "the students grow past the variance up to which their activation can be averaged",
+    Reason.STILL_MOVING: "students that are held alike were still moving when the search for their fixed point ended",
 }
 _REASONS = "; ".join(f"{reason.value}, {reason.explanation()}" for reason in Reason)
 _CRITICAL_DECAY = {

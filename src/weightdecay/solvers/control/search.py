@@ -6,6 +6,7 @@ The problem is not convex, so several short descents start from different guesse
 
 import numpy as np
 
+from ...averaging import mean_and_error
 from ...spec.control import OPTIMA, Optimize
 from ...spec.run import Result, Status
 from ...spec.schedule import Schedule
@@ -102,9 +103,8 @@ def _simulated_gain(run: Optimize, schedules: dict[str, Schedule]) -> tuple[Resu
     end = replay.times().index(run.alpha_end)
     failed, failed_baseline = np.isnan(log_errors[:, end]), np.isnan(log_errors_baseline[:, end])
 
-    log_gains = log_errors_baseline[:, end] - log_errors[:, end]
-    gain = np.exp(log_gains.mean())
-    gain_error = gain * log_gains.std(ddof=1) / np.sqrt(len(log_gains))
+    log_gain, log_gain_error = mean_and_error(log_errors_baseline[:, end] - log_errors[:, end])
+    gain, gain_error = np.exp(log_gain), np.exp(log_gain) * log_gain_error
     status, baseline_failures = _first_failure(scheduled["status"]), baseline["status"][failed_baseline]
     if Status.DIVERGED in baseline_failures and not failed.any():
         gain = gain_error = np.inf

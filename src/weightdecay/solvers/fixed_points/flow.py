@@ -5,6 +5,8 @@ makes that point accurate. The steps are implicit, because those damp the small 
 explicit method away from a saddle, and the symmetric plateau is a saddle.
 """
 
+import threading
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import NamedTuple, Self
@@ -20,10 +22,27 @@ _MAX_STEPS = 5000
 _MAX_NEWTON_STEPS = 40
 _RUNAWAY = 1e5  # a variable that is this many times the teachers' squared length counts as diverged
 _LEAST_SPECIALIZATION = 1e-5  # an eigenvector of size 1 that specializes the students by less does so only by rounding
+_WARNING_FILTERS = threading.Lock()  # all threads share Python's filters, so only one may change them at a time
 
 
 class BeyondReachError(Exception):
     """A student has grown past the variance up to which the quadrature can average its activation."""
+
+
+class StillMovingError(Exception):
+    """The flow has neither come to rest nor run away in the steps that a search may take."""
+
+
+def projection_onto(subspace: np.ndarray) -> np.ndarray:
+    """Return the matrix that takes a state to its coefficients in the orthogonal columns of `subspace`."""
+    return (subspace / (subspace**2).sum(axis=0)).T
+
+
+def _take_step(solver: LSODA) -> None:
+    """Take one step. If that fails, the solver's status says so, and its warning would tell a user nothing."""
+    with _WARNING_FILTERS, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="lsoda")
+        solver.step()
 
 
 class Modes(NamedTuple):
@@ -92,8 +111,11 @@ class Flow(ABC):
         """Raise a `BeyondReachError` if the Gaussian averages cannot be trusted in the state x."""
 
     @abstractmethod
-    def symmetric(self) -> np.ndarray | None:
-        """Return the fixed point that attracts while the students are held alike, or None if there is none."""
+    def symmetric(self, guess: np.ndarray | None = None) -> np.ndarray | None:
+        """Return the fixed point that attracts while the students are held alike, or None if there is none.
+
+        `guess` can be that point under nearly the same settings, which may save following the flow.
+        """
 
     @abstractmethod
     def specialized(self) -> np.ndarray | None:
@@ -103,12 +125,13 @@ class Flow(ABC):
         """Return the size of a variable at which the students count as diverged."""
         return _RUNAWAY * max(self.T, 1.0)
 
-    def path(self, x: np.ndarray, subspace: np.ndarray, max_step: float = np.inf) -> Iterator[tuple[float, np.ndarray]]:
-        """Follow the flow from x by implicit steps of at most `max_step` in α, and yield each time and state.
+    def path(self, x: np.ndarray, subspace: np.ndarray, duration: float = np.inf) -> Iterator[tuple[float, np.ndarray]]:
+        """Follow the flow from x by implicit steps, and yield each time and state.
 
-        The times are in units of the inverse of the fastest rate at x. The path ends if the students run away.
+        The times are in units of the inverse of the fastest rate at x. The path ends if the students run away, or
+        after `duration` in α. A finite duration is cut into 40 steps or more.
         """
-        projection = (subspace / (subspace**2).sum(axis=0)).T
+        projection = projection_onto(subspace)
         fastest = np.abs(projection @ self.jacobian(x) @ subspace).max()
         if not 0 < fastest < np.inf or np.abs(self.drift(x)).max() <= 1e-16 * self.T * fastest:
             yield np.inf, x  # it is at rest already, whether that state is stable or not
@@ -118,20 +141,22 @@ class Flow(ABC):
             jac=lambda _, y: projection @ self.jacobian(subspace @ y) @ subspace / fastest,
             t0=0.0,
             y0=projection @ x,
-            t_bound=np.inf,
+            t_bound=duration * fastest,
             rtol=1e-5,
             atol=1e-8 * min(self.T, 1.0) / self.K,
             first_step=1e-3,
-            max_step=max_step * fastest,
+            max_step=duration * fastest / 40,
         )
         for _ in range(_MAX_STEPS):
             checkpoint()
-            solver.step()
-            if solver.status != "running" or not np.abs(solver.y).max() < 10 * self.runaway_size():
+            _take_step(solver)
+            if solver.status == "failed" or not np.abs(solver.y).max() < 10 * self.runaway_size():
                 return
             x = subspace @ solver.y
             self.check_reach(x)
             yield solver.t, x
+            if solver.status == "finished":
+                return
 
     def settle(self, start: np.ndarray, subspace: np.ndarray) -> np.ndarray | None:
         """Follow the flow until it hardly moves, or the steps run out. Return that state, or None if it runs away."""
@@ -145,10 +170,31 @@ class Flow(ABC):
         return x if np.abs(x).max() < self.runaway_size() else None
 
     def relax(self, start: np.ndarray, subspace: np.ndarray | None = None) -> np.ndarray | None:
-        """Return the fixed point to which the flow leads from `start`, or None. The point can be a saddle."""
+        """Return the fixed point to which the flow leads from `start`, or None if the students run away.
+
+        The point can be a saddle. If the flow stays finite and no point is found, this raises a `StillMovingError`.
+        """
         subspace = np.eye(len(start)) if subspace is None else subspace
         x = self.settle(start, subspace)
-        return None if x is None else self.newton(x, subspace)
+        if x is None:
+            return None
+        root = self.newton(x, subspace)
+        if root is None:
+            raise StillMovingError
+        return root
+
+    def _is_at_rest(self, x: np.ndarray, drift: np.ndarray, jacobian: np.ndarray) -> bool:
+        """Return whether the drift is negligible, both beside the fastest rate and beside each equation's own terms.
+
+        The second test notices a slow variable that is still on its way, such as an output weight under a weak
+        decay, even when other variables are far larger and faster.
+        """
+        sizes = np.maximum(np.abs(x), 1e-3 * self.T)
+        largest_term = np.abs(jacobian).max() * sizes.max()
+        own_terms = np.abs(jacobian) @ sizes
+        overall_limit = max(self.precision / 10, 1e-11) * largest_term
+        own_limits = 1e-8 * own_terms + 1e-11 * own_terms.max()  # an equation's terms may all be tiny
+        return bool((np.abs(drift) <= np.minimum(overall_limit, own_limits)).all())
 
     def newton(self, x: np.ndarray, subspace: np.ndarray) -> np.ndarray | None:
         """Return the realizable root that Newton's method finds from x, or None.
@@ -159,14 +205,15 @@ class Flow(ABC):
         last_length = np.inf
         for _ in range(_MAX_NEWTON_STEPS):
             checkpoint()
-            jacobian, drift = self.jacobian(x) @ subspace, self.drift(x)
+            if not np.abs(x).max() < self.runaway_size():
+                return None
+            jacobian, drift = self.jacobian(x), self.drift(x)
             if not (np.isfinite(jacobian).all() and np.isfinite(drift).all()):
                 return None
-            size = max(np.abs(x).max(), 1e-3 * self.T)
-            at_rest = np.abs(drift).max() <= 1e-11 * size * np.abs(jacobian).max()
-            step = subspace @ np.linalg.lstsq(jacobian, drift, rcond=self.precision / 10)[0]
+            at_rest = self._is_at_rest(x, drift, jacobian)
+            step = subspace @ np.linalg.lstsq(jacobian @ subspace, drift, rcond=self.precision / 10)[0]
             length = np.abs(step).max()
-            still_converging = 1e-15 * size < length < 0.9 * last_length
+            still_converging = 1e-15 * max(np.abs(x).max(), 1e-3 * self.T) < length < 0.9 * last_length
             if at_rest and not still_converging:
                 break
             x, last_length = x - step, length

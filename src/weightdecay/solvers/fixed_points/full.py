@@ -13,7 +13,7 @@ from ...parallel import checkpoint
 from ...spec.run import Result
 from ...spec.stationary import Stationary
 from ..equations import Equations
-from .flow import BeyondReachError, Flow, Modes, specialization_of
+from .flow import BeyondReachError, Flow, Modes, projection_onto, specialization_of
 
 _GENERIC_START = {"start": "random", "start_scale": 0.1, "Q0": None, "R0": None}  # it has no symmetry
 _PERTURBATION = 1e-3  # the relative size of a push that breaks a symmetry
@@ -138,18 +138,36 @@ class FullFlow(Flow):
             column_of_variable.append(columns.setdefault(orbit, len(columns)))
         return np.eye(len(columns))[column_of_variable]
 
-    def symmetric(self) -> np.ndarray | None:
+    def _symmetric_start(self, v: np.ndarray) -> np.ndarray:
+        """Return a state in which all students are the same mixture of the teachers, but for the signs of v."""
         K, T = self.K, self.run.in_time(**_GENERIC_START).overlaps().T
-        # Averaging a state over the students makes trained output weights equal. Fixed ones keep their values, and
-        # only students that have the same one can be alike.
-        all_alike = self._subspace_of_alike(np.zeros(K))
-        v = self.observables(all_alike @ (self.generic_state @ all_alike / all_alike.sum(axis=0)))["v"]
-        # Each student starts as the same mixture of the teachers, plus a shared and an own part outside their span.
         signs = np.where(v < 0, -1.0, 1.0)[:, None]
         mixture = signs * np.full(len(T), 0.5 / max(K, len(T)))
+        # Outside the teachers' span, the students have a shared part and a small part of their own.
         outside = T.diagonal().mean() / K * (0.25 * signs * signs.T + 0.01 * np.eye(K))
-        start = self._start(R0=mixture @ T, Q0=mixture @ T @ mixture.T + outside)
-        x = self.relax(start, self._subspace_of_alike(v))
+        return self._start(R0=mixture @ T, Q0=mixture @ T @ mixture.T + outside)
+
+    def _attractor_near(self, guess: np.ndarray, subspace: np.ndarray) -> np.ndarray | None:
+        """Return the root that Newton's method finds from a guess, if it attracts within the subspace, or None."""
+        try:
+            x = self.newton(guess, subspace)
+        except BeyondReachError:
+            return None  # Newton's method may have strayed where the flow would not go
+        # A network that has learnt nothing can attract too, and so hide a plateau that appears under a weaker decay.
+        if x is None or np.abs(self.observables(x)["R"]).max() < _PERTURBATION * self.T:
+            return None
+        jacobian = projection_onto(subspace) @ self.jacobian(x) @ subspace
+        return x if np.linalg.eigvals(jacobian).real.max() < self.precision * np.abs(jacobian).max() else None
+
+    def symmetric(self, guess: np.ndarray | None = None) -> np.ndarray | None:
+        # Averaging a state over the students makes trained output weights equal. Fixed ones keep their values, and
+        # only students that have the same one can be alike.
+        all_alike = self._subspace_of_alike(np.zeros(self.K))
+        v = self.observables(all_alike @ projection_onto(all_alike) @ self.generic_state)["v"]
+        subspace = self._subspace_of_alike(v)
+        x = None if guess is None else self._attractor_near(guess, subspace)
+        if x is None:
+            x = self.relax(self._symmetric_start(v), subspace)
         return None if x is None or self.is_specialized(x, _ESCAPED) else x
 
     def specialized(self) -> np.ndarray | None:
@@ -196,14 +214,18 @@ class FullFlow(Flow):
         return None
 
     def _leave(self, saddle: np.ndarray, growth_rate: float) -> np.ndarray:
-        """Perturb an unstable fixed point, and return the state once the perturbation has grown thirtyfold."""
-        # A mixture of two realizable states is realizable.
-        perturbation = _PERTURBATION * (self.generic_state - saddle)
-        # Implicit steps that are longer than the time of growth would damp the perturbation instead.
-        for _, x in self.path(saddle + perturbation, np.eye(len(saddle)), max_step=0.5 / growth_rate):
+        """Perturb an unstable fixed point, and return the state once the perturbation has grown thirtyfold.
+
+        It stops growing sooner if there is another fixed point close by, so the time is limited too.
+        """
+        perturbation = _PERTURBATION * (self.generic_state - saddle)  # a mixture of realizable states is realizable
+        x = saddle + perturbation
+        # The steps of this path are at most half the time of growth. Longer ones would damp the perturbation.
+        path = self.path(x, np.eye(len(saddle)), duration=20 / growth_rate)
+        for _, x in path:
             if np.abs(x - saddle).max() > 30 * np.abs(perturbation).max():
-                return x
-        return saddle
+                break
+        return x
 
     def destination(self, fixed_point: np.ndarray) -> np.ndarray | None:
         """Return the state in which learning ends from next to a fixed point, or None if the students run away.
@@ -217,7 +239,7 @@ class FullFlow(Flow):
                 break
             settled = self.settle(self._leave(x, modes.rates[0]), everywhere)
             root = None if settled is None else self.newton(settled, everywhere)
-            if root is None:
+            if root is None or np.allclose(root, x):  # the second means that the flow has only led back
                 return settled
             x = root
         return x

@@ -5,7 +5,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ...spec.run import Result, Status
 from ...spec.stationary import MODES, FixedPoint, Stationary
-from .flow import BeyondReachError, Flow, Modes
+from .flow import BeyondReachError, Flow, Modes, StillMovingError
 from .full import FullFlow
 from .reduced import ReducedFlow
 
@@ -21,6 +21,8 @@ def find(flow: Flow, phase: str) -> tuple[np.ndarray | None, Status]:
         x = getattr(flow, phase)()  # each phase has a method of its name
     except BeyondReachError:
         return None, Status.UNRESOLVED
+    except StillMovingError:
+        return None, Status.NOT_CONVERGED
     if x is not None:
         return x, Status.SUCCESS
     # The other two points attract, so the flow would have led to them. A search for a root can simply fail.

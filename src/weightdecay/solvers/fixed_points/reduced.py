@@ -145,10 +145,13 @@ class ReducedFlow(Flow):
     def check_reach(self, x: np.ndarray) -> None:
         """Do nothing, since erf's averages are closed forms that hold at any variance."""
 
-    def symmetric(self) -> np.ndarray | None:
+    def symmetric(self, guess: np.ndarray | None = None) -> np.ndarray | None:
+        # Four equations are cheap to follow, so the guess is not used.
         # Students that coincide stay so. That point attracts unless the gradient noise beats the decay and makes
         # Q − C grow. Students that are apart can also come to rest where coinciding ones would run away.
-        coinciding = self.relax(self.generic_state, np.eye(4)[:, [S, C]])
+        together = np.eye(4)[:, [S, C]]
+        settled = self.settle(self.generic_state, together)
+        coinciding = None if settled is None else self.newton(settled, together)
         if coinciding is not None and self.jacobian(coinciding)[Q_MINUS_C, Q_MINUS_C] <= 0:
             return coinciding
         return self.relax(self.generic_state, np.eye(4)[:, [S, C, Q_MINUS_C]])
