@@ -3,6 +3,8 @@
 import numpy as np
 
 import weightdecay as wd
+from weightdecay.solvers.ode.integrator import Integrator
+from weightdecay.spec.dynamics import Ode
 
 
 def fig1(scale=1e-4, **changes):
@@ -21,6 +23,13 @@ def drift_of(scenario):
     equations = wd.Equations(scenario)
     ahead, now = equations.read(equations.start + equations.drift(equations.start)), equations.read(equations.start)
     return tuple(ahead[name] - now[name] for name in "QRv")
+
+
+def progress_of(scenario, alpha):
+    """The integrator's counters at the end of a run: `steps`, `implicit_steps`, `forecast_steps`, `alpha` and more."""
+    integrator = Integrator(Ode(**scenario.given(), alpha=alpha))
+    integrator.integrate(integrator.schedules, np.array(alpha, float))
+    return integrator.stepper.progress[0]
 
 
 def worst_deviation(simulated, theory):

@@ -11,7 +11,7 @@ from scipy.integrate import quad
 
 import weightdecay as wd
 from weightdecay.model.activations import relu
-from weightdecay.model.fields import SPARE
+from weightdecay.model.averages.fields import SCRATCH_TABLE
 from weightdecay.spec.activation import NAMES
 
 seeds = st.integers(0, 2**32)
@@ -106,7 +106,7 @@ def test_relu_four_field_average_matches_another_formula(seed, angle):
     vectors = np.random.default_rng(seed).standard_normal((4, 5))
     vectors[2:] = vectors[:2] + angle * vectors[2:]  # as when students near their teachers
     S = np.corrcoef(np.hstack([vectors, -vectors]))
-    tables = np.array([*[S] * (SPARE + 1), np.sqrt(1 - S**2), np.pi - np.arccos(S)])
+    tables = np.array([*[S] * (SCRATCH_TABLE + 1), np.sqrt(1 - S**2), np.pi - np.arccos(S)])
     assert four_fields(tables) == pytest.approx(tallis_and_plackett(S), abs=1e-9)
 
 

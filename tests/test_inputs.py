@@ -3,14 +3,11 @@
 import numpy as np
 import oracle
 import pytest
-from cases import BASE, worst_deviation
+from cases import BASE, progress_of, worst_deviation
 
 import weightdecay as wd
-from weightdecay.model.layout import rates_of
-from weightdecay.solvers.ode import integrator as ode
-from weightdecay.solvers.ode import rosenbrock, stepper
+from weightdecay.solvers.ode import rosenbrock, workspace
 from weightdecay.spec import costs
-from weightdecay.spec.dynamics import Ode
 from weightdecay.spec.spectrum import Spectrum
 
 N = 120
@@ -52,20 +49,17 @@ def test_equal_shells_are_white_inputs_however_many():
 def test_implicit_steps_change_nothing(changes, monkeypatch):
     scenario = wd.Scenario(**{"K": 2, "eta": 0.2, "spectrum": {"exponent": 1, "decades": 3, "shells": 12}} | changes)
     quick = wd.integrate(scenario, np.linspace(0, 3000, 61))
-    monkeypatch.setattr(stepper, "_WIDE_SPECTRUM", np.inf)
-    monkeypatch.setattr(ode, "_integrator_for", ode.Integrator)
+    assert progress_of(scenario, [3000])["implicit_steps"] > 20
+    monkeypatch.setattr(workspace, "_WIDE_SPECTRUM", np.inf)
     explicit = wd.integrate(scenario, quick.alpha, rtol=1e-10)
-    assert not quick.eps_g.equals(wd.integrate(scenario, quick.alpha).eps_g)  # so they were taken
     np.testing.assert_allclose(quick.eps_g, explicit.eps_g, rtol=1e-6)
     np.testing.assert_allclose(quick.escape_alpha, explicit.escape_alpha, rtol=1e-6)
 
 
 def test_implicit_steps_are_reached_however_often_the_kernel_pauses(monkeypatch):
     monkeypatch.setattr(costs, "PAUSE_SECONDS", 1e-9)
-    run = Ode(K=2, eta=0.2, spectrum={"exponent": 1, "decades": 3, "shells": 12}, alpha=[3000])
-    integrator = ode.Integrator(run)
-    integrator.integrate(rates_of(run), np.array([3000.0]))
-    assert integrator.stepper.progress[0]["credit"] > 10
+    scenario = wd.Scenario(K=2, eta=0.2, spectrum={"exponent": 1, "decades": 3, "shells": 12})
+    assert progress_of(scenario, [3000])["implicit_steps"] > 100
 
 
 def test_the_implicit_method_has_order_four():

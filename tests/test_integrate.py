@@ -4,15 +4,13 @@ import numpy as np
 import oracle
 import pytest
 import xarray as xr
-from cases import fig1
+from cases import fig1, progress_of
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import expm
 
 import weightdecay as wd
-from weightdecay.solvers.ode import integrator as ode
-from weightdecay.solvers.ode import rest, stepper
-from weightdecay.solvers.ode import tableaus as pairs
+from weightdecay.solvers.ode import rest, tableaus, workspace
 
 
 def assert_rows_of_R_spread_at(scenario, alpha, rtol):
@@ -93,8 +91,9 @@ def test_a_student_that_finds_minus_its_teacher_has_escaped():
 def test_a_forecast_of_the_noise_changes_nothing(monkeypatch):
     scenario, alpha = wd.Scenario(K=6, M=5, eta=0.4, gamma=5e-4, sigma2=0.01, start_scale=1e-4), np.arange(0, 6001, 100)
     quick = wd.integrate(scenario, alpha)
-    monkeypatch.setattr(stepper, "_WIDE", 7)
-    monkeypatch.setattr(ode, "_integrator_for", ode.Integrator)
+    progress = progress_of(scenario, alpha)
+    assert progress["forecast_steps"] > 0.5 * progress["steps"]
+    monkeypatch.setattr(workspace, "_MANY_STUDENTS", 7)
     plain = wd.integrate(scenario, alpha, rtol=1e-11)
     assert plain.escape_alpha < 5000
     np.testing.assert_allclose(quick.eps_g, plain.eps_g, rtol=1e-6)
@@ -173,17 +172,16 @@ def order_defects(tableau, weights, theta):
     return [max(abs(weights @ tree - theta**n / density) for tree, density in own) for n, own in trees.items()]
 
 
-@pytest.mark.parametrize("method", [pairs.SHORT, pairs.LONG])
-def test_the_pairs_have_orders_five_and_four_and_are_stable_up_to_their_limits(method):
-    stages = pairs.LAST[method] + 1
-    A, error, dense = pairs.TABLEAUS[method, :stages, :stages], pairs.ERRORS[method, :stages], pairs.DENSE[method]
+def test_the_explicit_pair_has_orders_five_and_four_and_is_stable_up_to_its_limit():
+    stages, method = tableaus.STAGES, tableaus.EXPLICIT
+    A, error, dense = tableaus.TABLEAU[:, :stages], tableaus.ERROR[method, :stages], tableaus.INTERPOLATION[method]
     assert max(order_defects(A, A[-1], 1)) < 1e-15
     *lower, fifth = order_defects(A, A[-1] - error, 1)
     assert max(lower) < 2e-15 < 1e-5 < fifth
     for theta in (0.1, 0.5, 0.8):
-        weights = np.cumprod([theta, 1 - theta] * 3) @ dense[:, :stages]
+        weights = np.cumprod([theta, 1 - theta] * 2) @ dense[:, :stages]
         assert max(order_defects(A, weights, theta)[:4]) < 1e-14
-    for z in np.linspace(-1.03 * pairs.STABLE[method], -0.5, 500):
+    for z in np.linspace(-1.03 * tableaus.STABLE, -0.5, 500):
         assert abs(np.linalg.solve(np.eye(stages) - z * A, np.ones(stages))[-1]) < 1
 
 
@@ -197,13 +195,10 @@ def test_the_pairs_have_orders_five_and_four_and_are_stable_up_to_their_limits(m
     ],
     ids=str,
 )
-def test_long_steps_and_the_linear_end_keep_the_promised_accuracy(settings, monkeypatch):
-    scenario, alpha = wd.Scenario(**settings), np.linspace(0, 3000, 301)
-    quick = wd.integrate(scenario, alpha)
-    monkeypatch.setattr(stepper, "_may_stride", lambda motion: False)
-    monkeypatch.setattr(rest, "_LARGEST_JACOBIAN", 0)
-    monkeypatch.setattr(ode, "_integrator_for", ode.Integrator)
-    np.testing.assert_allclose(quick.eps_g, wd.integrate(scenario, alpha, rtol=1e-11).eps_g, rtol=1e-6, atol=1e-12)
+def test_the_promised_accuracy_holds_where_errors_grow_most(settings):
+    scenario, alpha = wd.Scenario(**settings), np.linspace(0, 1500, 151)
+    expected = oracle.trajectory(*scenario.overlaps(), scenario.eta, scenario.gamma, 0, alpha, max_step=2)
+    np.testing.assert_allclose(wd.integrate(scenario, alpha).eps_g, expected, rtol=1e-6, atol=1e-12)
 
 
 def test_a_result_does_not_depend_on_the_run_before_it():
@@ -282,7 +277,7 @@ def test_stopping_at_a_stable_point_changes_nothing(monkeypatch):
     scenario = fig1(gamma=wd.Schedule.steps([0, 20_000, 40_000], [0.005, 0.007, 0.002]))
     alpha = np.linspace(0, 60_000, 61)
     quick = wd.integrate(scenario, alpha)
-    assert (quick.eps_g[50:] == quick.eps_g[50]).all()  # so it did stop
+    assert progress_of(scenario, alpha)["alpha"] < 50_000  # so it did stop
     monkeypatch.setattr(rest, "_LARGEST_JACOBIAN", 0)
     np.testing.assert_allclose(quick.eps_g, wd.integrate(scenario, alpha).eps_g, rtol=2e-7)
 
@@ -363,7 +358,6 @@ def test_a_run_inherits_nothing_from_one_with_another_start(settings):
 def test_pauses_for_ctrl_c_change_nothing(monkeypatch):
     """A wide network pauses every few steps, and must keep its forecast through that."""
     scenario, alpha = wd.Scenario(K=6, M=5, eta=0.4, gamma=5e-4, sigma2=0.01), np.arange(0, 1001, 100)
-    monkeypatch.setattr(ode, "_integrator_for", ode.Integrator)
     in_one_go = wd.integrate(scenario, alpha)
     monkeypatch.setattr("weightdecay.spec.costs.PAUSE_SECONDS", 1e-9)
     xr.testing.assert_allclose(wd.integrate(scenario, alpha), in_one_go, rtol=0, atol=0)

@@ -7,7 +7,7 @@ from packaging.requirements import Requirement
 
 from weightdecay.provenance.imports import PACKAGE, closure
 
-SOLVERS = {"compiled", "model", "kernels", "solvers", "perceptron", "nettalk"}
+SOLVERS = {"compiled", "model", "layout", "solvers", "perceptron", "nettalk"}
 
 
 def reached_from(folder):
@@ -31,7 +31,7 @@ def test_the_science_knows_nothing_of_sweeps_or_figures(folder):
         "spec",
         "compiled",
         "model",
-        "kernels",
+        "layout",
         "parallel.py",
         "atomic.py",
         "averaging.py",

@@ -14,8 +14,8 @@ from matplotlib import pyplot
 
 import weightdecay as wd
 from weightdecay.compiled.lanes import aligned_zeros
-from weightdecay.model import tabulated
-from weightdecay.model.networks import Networks, network_of
+from weightdecay.layout.activations import Activations, code_of
+from weightdecay.model.averages import tabulated
 from weightdecay.spec.dynamics import Ode
 from weightdecay.spec.monte_carlo import MonteCarlo
 from weightdecay.spec.stationary import FixedPoint
@@ -61,7 +61,7 @@ def test_the_table_keeps_its_relative_accuracy_near_zero(size):
     x = size * np.array([0, 1, -1, 0.37, -0.37, 0.9, -0.6, 0.01])
     units = aligned_zeros(2, 1, len(x))
     units[0, 0] = x
-    tabulated.respond(network_of(wd.Activation(math.expm1)).table, units, 0, 1)
+    tabulated.respond(code_of(wd.Activation(math.expm1)).table, units, 0, 1)
     np.testing.assert_allclose(units[:, 0], [np.expm1(x), np.exp(x)], rtol=1e-7)
 
 
@@ -153,6 +153,7 @@ def test_reading_a_result_never_runs_the_file_that_it_names(digests):
         math.tanh,
         math.sin,
         abs,
+        math.exp,
         lambda x: math.tanh(20 * x),
         lambda x: x / (1 + math.exp(-x)),
         lambda x: x / (1 + abs(x)),
@@ -160,7 +161,9 @@ def test_reading_a_result_never_runs_the_file_that_it_names(digests):
 )
 def test_the_settings_know_how_far_the_quadrature_reaches(function):
     activation = wd.Activation(function)
-    assert reach_of(activation.samples().tobytes()) == Networks(wd.Scenario(K=1, eta=1, activation=activation)).reach(0)
+    assert (
+        reach_of(activation.samples().tobytes()) == Activations(wd.Scenario(K=1, eta=1, activation=activation)).reach()
+    )
 
 
 @pytest.mark.parametrize(("kind", "own"), [(Ode, {"alpha": [1]}), (MonteCarlo, {"alpha": [1]}), (FixedPoint, {})])

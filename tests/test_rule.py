@@ -5,9 +5,11 @@ import pytest
 from cases import BASE, SPECTRUM, worst_deviation
 
 import weightdecay as wd
-from weightdecay.model import layout, rule
+from weightdecay.compiled.hooks import address
+from weightdecay.model.drift_adjoint import terms_adjoint_by_hand
 from weightdecay.solvers.control.gradient import FinalError
 from weightdecay.spec.control import Optimize
+from weightdecay.spec.parts import PARTS
 from weightdecay.spec.rates import RATES
 
 BOTH_LAYERS = {"eta_v": 0.4, "gamma_v": 0.1, "gamma": 0.1, "sigma2": 0.1}
@@ -41,10 +43,10 @@ each_case = pytest.mark.parametrize(
 
 
 def test_every_part_has_a_case():
-    assert {case[0] for case in CASES} >= set(rule.ORDER)
+    assert {case[0] for case in CASES} >= set(PARTS)
     for name, without, setting in CASES:
-        if name in rule.ORDER:
-            assert rule.all_parts()[name].is_used(BASE.replace(**without | setting))
+        if name in PARTS:
+            assert PARTS[name].is_used(BASE.replace(**without | setting))
 
 
 @each_case
@@ -57,6 +59,16 @@ def test_the_gradient_matches_finite_differences(without, setting):
         move = 2e-5 * np.outer(np.arange(len(RATES)) == control, direction)
         ahead, behind = (np.log(final_error.errors(values + sign * move)[-1]) for sign in (1, -1))
         assert gradient[control] @ direction == pytest.approx((ahead - behind) / 4e-5, rel=2e-4, abs=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("settings", "by_hand"),
+    [(BOTH_LAYERS | {"dropout": 0.1, "switch_at": [1], "spectrum": SPECTRUM}, True), ({"momentum_rate": 1}, False)],
+)
+def test_plain_sgd_takes_the_adjoint_by_hand(settings, by_hand):
+    final_error = FinalError(Optimize(**BASE.replace(**settings).given(), alpha_end=2.5))
+    method, system = final_error.bar.method[0], final_error.integrator.model.system
+    assert (method["terms_adjoint"] == address(terms_adjoint_by_hand, system, final_error.bar)) == by_hand
 
 
 @each_case
@@ -102,7 +114,6 @@ def test_reference_values(settings, eps_g):
 
 @pytest.mark.parametrize("solve", [wd.integrate, wd.simulate, lambda scenario, _: wd.fixed_point(scenario)])
 def test_no_solver_ignores_a_setting_that_no_part_carries_out(solve, monkeypatch):
-    others = {name: part for name, part in rule.all_parts().items() if name != "dropout"}
-    monkeypatch.setattr(layout, "all_parts", lambda: others)
+    monkeypatch.delitem(PARTS, "dropout")
     with pytest.raises(wd.SettingsError, match="dropout: no part of the learning rule"):
         solve(wd.Scenario(K=2, eta=1, dropout=0.1), [1])

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import weightdecay as wd
-from weightdecay.model import training
+from weightdecay.layout import finite_model
 from weightdecay.parallel import thread_map
 from weightdecay.solvers.simulation import replicas as monte_carlo
 from weightdecay.spec import costs
@@ -229,6 +229,6 @@ def test_a_block_inherits_nothing_from_the_one_before_it(settings, options):
 def test_kernels_for_a_long_chains_own_sizes_give_the_same_result(monkeypatch, settings):
     scenario = wd.Scenario(eta=0.5, gamma=0.02, eta_v=0.1, sigma2=0.1, hidden_sigma2=0.05, **settings)
     general = wd.simulate(scenario, [0, 1, 10], N=60, replicas=8)
-    monkeypatch.setattr(training, "_LONG_CHAIN", 600)
-    assert training.Training(MonteCarlo(**scenario.given(), alpha=[10], N=60)).learner().compiled_for
+    monkeypatch.setattr(finite_model, "_LONG_CHAIN", 600)
+    assert finite_model.FiniteModel(MonteCarlo(**scenario.given(), alpha=[10], N=60)).new_learner().compiled_for
     xr.testing.assert_allclose(wd.simulate(scenario, [0, 1, 10], N=60, replicas=8), general, rtol=1e-9, atol=1e-12)

@@ -6,14 +6,23 @@ import pytest
 from cases import SPECTRUM, fig1
 
 import weightdecay as wd
+from weightdecay.solvers.ode.symmetry import CarriedDifferences
 
 
 def released(spell, strength=0.05, **settings):
     return wd.Scenario(**{"K": 3, "eta": 0.2} | settings, gamma=wd.Schedule.steps([0, spell], [strength, 0]))
 
 
-def test_students_escape_after_strong_decay_and_learn_perfectly():
+def test_students_escape_after_strong_decay_and_learn_perfectly(monkeypatch):
+    magnifications, adjust = [], CarriedDifferences.adjust
+
+    def logged(self, state):
+        adjust(self, state)
+        magnifications.extend(cluster.log_magnification for cluster in self.clusters)
+
+    monkeypatch.setattr(CarriedDifferences, "adjust", logged)
     result = wd.integrate(released(700), [4818, 4828, 20_000])
+    assert max(magnifications) > 10  # so the differences were carried
     before, after, _ = np.ptp(result.R.values, axis=2).max(axis=1)
     assert before < 0.2 < after
     assert result.eps_g[-1] < 1e-12

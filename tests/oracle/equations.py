@@ -113,7 +113,7 @@ class Equations:
         """SciPy's solver after each of its steps. No part of the tolerance is absolute, so tiny weights count fully."""
         state, edges = self.start, [0.0, *(knot for knot in knots_of(self.scenario) if 0 < knot < alpha_end), alpha_end]
         for alpha, stop in pairwise(edges):
-            step, margin = 1e-4 * (stop - alpha), 1e-12 * (stop - alpha)
+            step, margin = 1e-4 * (stop - alpha), 1e-6 * (stop - alpha)
 
             def drift(alpha, state, first=alpha + (margin if alpha else 1e-30), last=stop - margin):
                 """The rates are taken within the segment, since they can jump at its ends."""
@@ -152,7 +152,7 @@ def trajectory(scenario, alpha, rtol=1e-11, steps=10**9, largest=1e3):
                     # Interpolation is far less accurate than a step, so one more step goes to that very time.
                     state = solver.y if time == solver.t else _state_at(solver, time)
                     rows.append(equations.read(time, state))
-    except OutOfReach:
+    except (OutOfReach, np.linalg.LinAlgError):  # The second comes from a trial step that has blown up.
         pass
     return {name: np.array([row[name] for row in rows]) for name in ("eps_g", "Q", "R", "v")}, diverged
 

@@ -13,29 +13,35 @@ from ..spec.starts import square_root
 
 
 class Shells(NamedTuple):
-    values: np.ndarray  # λ, from the largest down
-    shares: np.ndarray
+    """The spectrum of the inputs, with the start of a run. A shell is a group of directions with one eigenvalue."""
+
+    values: np.ndarray  # the eigenvalues λ, from the largest down
+    shares: np.ndarray  # each shell's share w of the directions
     overlaps: np.ndarray  # (P, P, shells): each shell's part of C
 
 
 def coordinates(scenario: Scenario) -> np.ndarray:
-    """(P, P): vectors with the scenario's overlaps, teachers first, each with no more coordinates than it needs."""
+    """Return vectors with the scenario's overlaps, teachers first, as the rows of a lower triangular P × P matrix."""
     Q, R, T = scenario.overlaps()
     teachers = square_root(T)
-    inside = R @ np.linalg.pinv(teachers)
-    vectors = np.block([[teachers, np.zeros(R.T.shape)], [inside, square_root(Q - inside @ inside.T)]])
+    within_span = R @ np.linalg.pinv(teachers)
+    outside_span = square_root(Q - within_span @ within_span.T)
+    vectors = np.block([[teachers, np.zeros(R.T.shape)], [within_span, outside_span]])
     return np.linalg.qr(vectors.T).R.T
 
 
 def random_frame(count: int, N: int, seed: int | list[int]) -> np.ndarray:
-    """Orthonormal rows. A random orientation keeps weights dense, which matters for ±1 inputs and for Adam."""
+    """Return `count` orthonormal vectors of length N that point at random.
+
+    A random orientation makes every weight of similar size, which matters for ±1 inputs and for Adam.
+    """
     frame, triangle = np.linalg.qr(np.random.default_rng(seed).standard_normal((N, count)))
     return (frame * np.sign(triangle.diagonal())).T
 
 
 @lru_cache(maxsize=2)
 def data_spectrum(examples: Examples) -> tuple[np.ndarray, np.ndarray]:
-    """The eigenvalues of the examples' second moments, from the largest down, and the eigenvectors as rows."""
+    """Return the eigenvalues of the examples' second moments, from the largest down, and the eigenvectors as rows."""
     count, N = examples.shape
     moments = np.zeros((N, N))
     for chunk in examples.chunks():
@@ -46,7 +52,10 @@ def data_spectrum(examples: Examples) -> tuple[np.ndarray, np.ndarray]:
 
 
 def weights_for_data(scenario: Scenario, N: int) -> np.ndarray:
-    """(P, N), teachers first. They depend on `start_seed` alone, so theory and simulation share them."""
+    """Return the first weights of a run on a user's data, as a P × N matrix with the teachers first.
+
+    They depend on `start_seed` alone, so the equations and a simulation start from the same weights.
+    """
     vectors = coordinates(scenario)
     if len(vectors) >= N:
         raise SettingsError(f"spectrum: the data should have more than K + M = {len(vectors)} inputs, not {N}")
@@ -54,9 +63,10 @@ def weights_for_data(scenario: Scenario, N: int) -> np.ndarray:
 
 
 def _data_shells(scenario: Scenario, examples: Examples, count: int) -> Shells:
+    """Cut the data's spectrum into at most `count` shells, evenly in ln λ, and project the first weights on each."""
     values, basis = data_spectrum(examples)
     weights = np.roll(weights_for_data(scenario, len(values)), scenario.K, axis=0) @ basis.T * np.sqrt(values)
-    logs = np.log(values[values > 1e-10 * values[0]])  # the other directions never show in a field
+    logs = np.log(values[values > 1e-10 * values[0]])  # The other directions never show in a field.
     bins = np.minimum((logs[0] - logs) / (logs[0] - logs[-1] + 1e-300) * count, count - 1).astype(int)
     groups = np.split(np.arange(len(logs)), np.flatnonzero(np.diff(bins)) + 1)
     return Shells(
@@ -67,7 +77,7 @@ def _data_shells(scenario: Scenario, examples: Examples, count: int) -> Shells:
 
 
 def shells_of(scenario: Scenario) -> Shells:
-    """A named start, or Q0 and R0, is spread over the shells in proportion to their shares."""
+    """Return a scenario's shells. Without data, the start is divided among them in proportion to their shares."""
     if scenario.spectrum and (examples := scenario.spectrum.examples()):
         return _data_shells(scenario, examples, scenario.spectrum.shells)
     (Q, R, T), K = scenario.overlaps(), scenario.K

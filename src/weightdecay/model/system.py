@@ -1,179 +1,61 @@
-"""The equations of motion, in the one form that holds every learning rule.
+"""The arrays on which `equations` works. `layout/ode_model.py` makes them for a scenario.
 
-The inputs' covariance has the eigenvalue λ on a share w of the directions: a *shell*. With c the
-overlaps, within one shell, of all the vectors (students, teachers, and any that the rule adds),
-
-    C = Σ_shells λ c,        dc/dα = L c + c Lᵀ + D,        L = L₀ + λ L₁,        D = w (D₀ + λ D₁).
-
-The averages over the fields give the raw gradient: L₁ = G and D₁ = V for the students, and F for their
-output weights. Each part of the rule then edits that `update` in turn, and the last makes `terms` of it.
-
-A *state* is a flat array: the overlaps as `white` or `shells` lays them out, and then rows of scalars.
-The first of those is s. Only the first `rows` vectors move.
+The vectors are numbered students first, then teachers, and then those of the parts of the learning rule. A *state* is
+one flat array. It starts with the overlaps of those vectors, in an order that depends on the inputs (see `layout/`),
+and ends with rows of scalars. The first row holds the output weights of students and teachers, and the parts keep
+theirs in the others.
 """
 
 from typing import NamedTuple
 
-import numpy as np
-
-from ..compiled.hooks import call, reference
-from ..compiled.jit import inline, kernel
-from ..compiled.lanes import WIDTH, Array, copy, fill, load, store
-from .fields import Fields, FieldsBar, couple, set_noises, set_variances
-
-L0, L1, D0, D1, SCALARS = range(5)
-HIDDEN, OUTPUT = range(2)  # the layers
-
-CLOCK = np.dtype(
-    [
-        ("alpha", "f8"),
-        ("fastest", "f8"),  # the fastest rate of any scalar
-        ("gather", "u8"),
-        ("apply", "u8"),
-    ]
-)
-PART = np.dtype(
-    [
-        ("prepare", "u8"),
-        ("edit", "u8"),
-        ("transpose", "u8"),
-        ("by_rates", "u8"),
-        ("rate", "i8"),  # where its own rates start
-        ("vector", "i8"),  # and its vectors
-        ("scalar", "i8"),  # and its rows of scalars
-        ("constants", "f8", (2,)),
-        ("held", "f8", (2,)),  # at finite N, from `step` for `step_weight`
-    ]
-)
+from ..compiled.lanes import Array
+from .averages.fields import Fields, FieldsBar
 
 
-class Rates(NamedTuple):
-    """Every part's rates, each a straight line on each segment."""
+class Terms(NamedTuple):
+    """The terms of dc/dα = L c + c Lᵀ + D, with L = L₀ + λ L₁ and D = w (D₀ + λ D₁), and the drift of the scalars.
 
-    edges: Array  # (segments + 1,)
-    values: Array  # (segments, whole vectors), at the left edge
-    slopes: Array
+    The four matrices have a row for each vector that moves, and a column for every vector.
+    """
+
+    L0: Array
+    L1: Array
+    D0: Array
+    D1: Array
+    scalars: Array
 
 
 class System(NamedTuple):
+    """Everything that one evaluation of the drift reads or writes. Rows are padded to the length `width`."""
+
     fields: Fields
-    rows: int
-    shells: Array  # (2, whole vectors): λ and w, padded with zeros
-    entry: Array  # (vectors, vectors): see `shells`
-    T: Array  # (M, M), over all directions
-    rates: Array  # (whole vectors,): as the parts have left them
-    scalars: Array  # (count, width), from the state
-    update: Array  # (5, enough rows, width)
-    step_size: Array  # (2, width): a factor on each student's step, in each layer
-    terms: Array  # as `update`
-    room: Array  # (rows, vectors, WIDTH), for any use
-    parts: Array  # of PART
-    clock: Array  # (1,) of CLOCK
+    terms: Terms
+    scalars: Array  # (rows of scalars, width): a copy of those in the state
+    eta: Array  # (width,): the learning rate of each vector
+    eta_v: Array  # (width,): the learning rate of each output weight
+    T: Array  # (M, M): the teachers' overlaps over all directions, whatever the spectrum
+    rule: Array  # (1,): the record `rules.RULE`, with the rates and the parts' constants by name
+    rates: Array  # the same memory as the rates in `rule`, as plain numbers
+    part_hooks: Array  # (stages, parts): the addresses that `rules.run_parts` calls
+
+    # These depend on how the overlaps lie in a state.
+    moving: int  # Only so many of the first vectors move.
+    first_scalar: int  # The scalars start at this place in a state.
+    shells: Array  # (2, padded count): the eigenvalues λ and the shares w
+    offsets: Array  # (moving or all vectors, vectors): where each overlap of the first shell is in a state
+    scratch: Array  # (moving, vectors, WIDTH)
+    sum_shells: int  # These two are hooks from `layout/white_inputs.py` or `layout/shells.py`.
+    overlap_drift: int
 
 
 class SystemBar(NamedTuple):
+    """The multipliers of `drift_adjoint`. Each is the derivative of an objective by the array of the same name."""
+
     fields: FieldsBar
-    terms: Array
+    terms: Terms
     scalars: Array
     rates: Array
-    wanted: Array  # the rates whose derivatives are asked for
-    given: Array  # the rates before any part has changed them
-    hooks: Array  # (1,) of transpose.HOOKS
-
-
-@inline
-def set_rates(rates: Rates, segment: int, alpha: float, out: Array) -> None:
-    elapsed = alpha - rates.edges[segment]
-    for n in range(0, len(out), WIDTH):
-        store(out, n, load(rates.values, (segment, n)) + elapsed * load(rates.slopes, (segment, n)))
-
-
-@inline
-def gather(system: System, state: Array) -> None:
-    """Fill C and `scalars` from a state."""
-    call(system.clock[0].gather, system, state)
-    copy(state[len(state) - system.scalars.size :], system.scalars, system.scalars.size)
-
-
-@inline
-def prepare(system: System) -> None:
-    """Complete `fields`, from C, `scalars` and `rates`."""
-    fields, parts = system.fields, system.parts
-    set_variances(fields)
-    copy(system.scalars, fields.s, len(fields.s))
-    for n in range(len(parts)):
-        if parts[n].prepare:
-            call(parts[n].prepare, system, parts[n])
-
-
-@inline
-def start_update(system: System) -> None:
-    """The raw gradient, from the averages."""
-    fields, update = system.fields, system.update
-    fill(update, 0.0)
-    fill(system.step_size, 1.0)
-    copy(fields.G, update[L1], fields.G.size)
-    copy(fields.V, update[D1], fields.V.size)
-    copy(fields.F, update[SCALARS], len(fields.F))
-
-
-@inline
-def apply_rule(system: System) -> None:
-    """Fill `terms`, from the averages."""
-    parts = system.parts
-    start_update(system)
-    system.clock[0].fastest = 0.0
-    for n in range(len(parts)):
-        if parts[n].edit:
-            call(parts[n].edit, system, parts[n])
-
-
-@inline
-def begin_drift(system: System, state: Array) -> None:
-    """All that comes before V, once `rates` and the clock are set."""
-    gather(system, state)
-    prepare(system)
-    couple(system.fields)
-
-
-@inline
-def end_drift(system: System, state: Array, out: Array) -> None:
-    """All that comes after V: d(state)/dα into `out`."""
-    apply_rule(system)
-    call(system.clock[0].apply, system, state, out)
-    copy(system.terms[SCALARS], out[len(out) - system.scalars.size :], system.scalars.size)
-
-
-@kernel
-def drifts_at(system: System, rates: Rates, segment: int, states: Array, out: Array) -> None:
-    """At the rates with which a segment starts, and for α → ∞."""
-    shared = reference(system)
-    shared.clock[0].alpha = np.inf
-    for n in range(len(states)):
-        set_rates(rates, segment, rates.edges[segment], shared.rates)
-        begin_drift(shared, states[n])
-        set_noises(shared.fields)
-        end_drift(shared, states[n], out[n])
-
-
-@inline
-def fastest_rate(system: System, mode: Array) -> float:
-    """A bound on the Jacobian's spectral radius, just after `drift`.
-
-    The fastest mode is the decay of overlaps outside the teachers' span, at twice the top eigenvalue of L.
-    Any positive `mode` bounds that, and each call takes it nearer to the one for which the bound is tight.
-    """
-    terms, rows, top, image = system.terms, system.rows, system.shells[0, 0], mode[1]
-    bound = 1e-300
-    for a in range(rows):
-        image[a] = 0.0
-        for b in range(rows):
-            image[a] += abs(terms[L0, a, b] + top * terms[L1, a, b]) * mode[0, b]
-        bound = max(bound, image[a] / mode[0, a])
-    largest = 0.0
-    for a in range(rows):
-        mode[0, a] += image[a] / bound
-        largest = max(largest, mode[0, a])
-    for a in range(rows):
-        mode[0, a] = max(mode[0, a] / largest, 1e-3) if largest < np.inf else 1.0
-    return 2 * bound + system.clock[0].fastest
+    wanted: Array  # the indices of the rates whose derivatives are asked for
+    given_rates: Array  # the rates before any part has changed them
+    part_hooks: Array  # (1, parts): the addresses of the parts' `rates_adjoint`
+    method: Array  # (1,): the record `drift_adjoint.METHOD`

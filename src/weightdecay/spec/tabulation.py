@@ -7,6 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from .tails import variances_within_grids
+
 HALF_WIDTH, PIECES_PER_UNIT = 64, 64  # The table covers the fields from -HALF_WIDTH to HALF_WIDTH.
 PIECES = 2 * HALF_WIDTH * PIECES_PER_UNIT
 BLUR = 1e-3  # The quadrature smooths an activation by a Gaussian of this variance, which a second table undoes.
@@ -89,7 +91,8 @@ def reach_of(samples: bytes) -> float:
     """Return the largest variance σ² of a field up to which the quadrature resolves a function, or 0 for none.
 
     With g(mean + σz) = Σ d_m he_m(z), the mean square of the slope is Σ m d_m² / σ². The function is resolved
-    while the orders that the quadrature leaves out hold a negligible share of that sum.
+    while the orders that the quadrature leaves out hold a negligible share of that sum. A function that grows fast
+    is also limited by the size of the grids.
     """
     _, table = tables_of(np.frombuffer(samples))
     z, weights = _hermite_projection()
@@ -98,4 +101,5 @@ def reach_of(samples: bytes) -> float:
     power = np.arange(_MEASURED_ORDERS) * (coefficients**2).sum(axis=1)
     is_resolved = power[:, _KEPT_ORDERS:].sum(axis=1) <= _TAIL * power.sum(axis=1) + 1e-24
     is_resolved_up_to_here = np.logical_and.accumulate(is_resolved)
-    return float(_VARIANCES[is_resolved_up_to_here].max(initial=0.0))
+    _, within_grids = variances_within_grids(SAMPLE_AT, np.frombuffer(samples))
+    return min(float(_VARIANCES[is_resolved_up_to_here].max(initial=0.0)), within_grids)

@@ -1,4 +1,12 @@
-"""g(x) = x Φ(x). That is ReLU blurred by a standard normal, less φ(x), so its pair averages follow from ReLU's."""
+"""g(x) = x Φ(x), with Φ the normal distribution function.
+
+That is max(x, 0) blurred by a standard normal, less φ(x), so its averages over two fields follow from ReLU's. With
+A = 1 + a, B = 1 + b, area = √(AB − c²) and angle = π/2 + asin(c/√(AB)),
+
+    ⟨g(u) g(w)⟩ = (c × angle + (ab × area² + c²) / (AB × area)) / 2π.
+
+By Price's theorem the other two are its derivative by c, and twice its derivative by a. The η² term takes a quadrature.
+"""
 
 from math import pi
 
@@ -7,7 +15,7 @@ import numpy as np
 from ...compiled.elementary import asin
 from ...compiled.jit import inline
 from ...compiled.lanes import Array, Lanes, sqrt
-from ..hermite import BLUR, add_ramp, normal_law
+from ..averages.hermite import BLUR, add_ramp, normal_law
 from . import APPROXIMATE, Traits
 
 TRAITS = Traits(tolerance=APPROXIMATE / 5)
@@ -15,8 +23,8 @@ TRAITS = Traits(tolerance=APPROXIMATE / 5)
 
 @inline
 def response(x: Lanes) -> tuple[Lanes, Lanes]:
-    above, density = normal_law(x)
-    return x * above, above + x * density
+    probability, density = normal_law(x)
+    return x * probability, probability + x * density
 
 
 @inline

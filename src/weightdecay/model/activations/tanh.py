@@ -1,4 +1,8 @@
-"""g(x) = tanh(x). The averages take it as a sum of five erfs, and so hold at any variance."""
+"""g(x) = tanh(x).
+
+The averages take it as a sum of five erfs, Σ_m HEIGHTS_m erf(x/√(2 SOFTNESSES_m)). Each is then a double or fourfold
+sum of the formulas in `erf.py`, and holds at any variance.
+"""
 
 from math import pi
 
@@ -7,15 +11,15 @@ import numpy as np
 from ...compiled.elementary import asin, expm1
 from ...compiled.jit import inline
 from ...compiled.lanes import Array, Bits, Lanes, copysign, fabs, load, splat, sqrt, store
-from ..fields import SQUARE, WEIGHT, Fields
+from ..averages.fields import MEAN, MEAN_SQUARE, Fields
 from . import APPROXIMATE, SATURATING, erf
 
-TRAITS = SATURATING._replace(tolerance=APPROXIMATE, dear_noise=True)
-# Σ HEIGHTS erf(x/√(2 SOFTNESSES)), fitted by least squares on (0, 12), is within 1.5e-6 of tanh.
+TRAITS = SATURATING._replace(tolerance=APPROXIMATE, costly_noise=True)
+# These were fitted to tanh by least squares from 0 to 12. The sum is within 1.5e-6 of it everywhere.
 HEIGHTS = np.array([0.04641944149285, 0.29994104429913, 0.42738671997206, 0.20355298195665, 0.02269981227931])
 SOFTNESSES = np.array([0.20018934856443, 0.39100818819670, 0.76069162825797, 1.49187067255621, 2.95548898471883])
 _TERMS = len(HEIGHTS)
-_SCALES = erf.SCALE + 1  # rows of the scratch array, one for each term
+_SCALES = erf.SCALE + 1  # From this row on, the scratch array holds 1/√(SOFTNESSES_m + S_aa) for each m.
 
 
 @inline
@@ -44,18 +48,19 @@ def product(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
 
 @inline
 def slopes(a: Lanes, b: Lanes, c: Lanes) -> tuple[Lanes, Lanes]:
-    both = bend = splat(0.0)
+    mean_slopes = curvature = splat(0.0)
     for m in range(_TERMS):
         for n in range(_TERMS):
             x, y = 1 / SOFTNESSES[m], 1 / SOFTNESSES[n]
-            one_both, one_bend = erf.slopes(x * a, y * b, np.sqrt(x * y) * c)
-            both += HEIGHTS[m] * HEIGHTS[n] * np.sqrt(x * y) * one_both
-            bend += HEIGHTS[m] * HEIGHTS[n] * x * one_bend
-    return both, bend
+            term_slopes, term_curvature = erf.slopes(x * a, y * b, np.sqrt(x * y) * c)
+            mean_slopes += HEIGHTS[m] * HEIGHTS[n] * np.sqrt(x * y) * term_slopes
+            curvature += HEIGHTS[m] * HEIGHTS[n] * x * term_curvature
+    return mean_slopes, curvature
 
 
 @inline
 def _arcsines(S: Lanes, scratch: Array, a: int, b: int) -> Lanes:
+    """Return (π/2) ⟨g_a g_b⟩ for fields with the covariance S."""
     result = splat(0.0)
     for m in range(_TERMS):
         scaled, row = S * load(scratch, (a, _SCALES + m)), splat(0.0)
@@ -67,17 +72,17 @@ def _arcsines(S: Lanes, scratch: Array, a: int, b: int) -> Lanes:
 
 @inline
 def _mean_square(fields: Fields) -> Lanes:
-    """⟨Δ²⟩, after `erf.condition`."""
-    scratch, half = fields.scratch, splat(0.0)
+    """Return ⟨Δ²⟩ under the Gaussian weight that `erf.condition` has prepared."""
+    scratch, half_sum = fields.scratch, splat(0.0)
     for a in range(fields.P):
-        own = load(scratch, (a, erf.OWN))
+        own = load(scratch, (a, erf.S_DIAGONAL))
         for m in range(_TERMS):
             store(scratch, (a, _SCALES + m), 1.0 / sqrt(SOFTNESSES[m] + own))
-        half += 0.5 * load(scratch, (a, SQUARE)) * _arcsines(own, scratch, a, a)
+        half_sum += 0.5 * load(scratch, (a, MEAN_SQUARE)) * _arcsines(own, scratch, a, a)
         for b in range(a):
-            weights = load(scratch, (a, WEIGHT)) * load(scratch, (b, WEIGHT))
-            half += weights * _arcsines(erf.conditioned(fields.C, scratch, a, b), scratch, a, b)
-    return fields.now[0].sigma2 + (4 / pi) * half
+            weights = load(scratch, (a, MEAN)) * load(scratch, (b, MEAN))
+            half_sum += weights * _arcsines(erf.conditioned(fields.C, scratch, a, b), scratch, a, b)
+    return fields.conditions[0].sigma2 + (4 / pi) * half_sum
 
 
 @inline
@@ -85,6 +90,6 @@ def gradient_noise(fields: Fields, i: Bits, k: Bits) -> Lanes:
     result = splat(0.0)
     for m in range(_TERMS):
         for n in range(_TERMS):
-            both = erf.condition(fields, i, k, SOFTNESSES[m], SOFTNESSES[n])[0]
-            result += HEIGHTS[m] * HEIGHTS[n] * both * _mean_square(fields)
+            mean_slopes = erf.condition(fields, i, k, SOFTNESSES[m], SOFTNESSES[n])[0]
+            result += HEIGHTS[m] * HEIGHTS[n] * mean_slopes * _mean_square(fields)
     return result

@@ -1,119 +1,54 @@
-"""The coefficients of the integrator's methods. Each ends with the drift at its result, which starts the next step.
+"""The coefficients of the integrator's two methods, both published.
 
-SHORT is Dormand and Prince's explicit pair RK5(4)7S. LONG is an explicit pair of the same orders, made for these
-equations: `docs/methods.md` says how. IMPLICIT is that of `rosenbrock`, which takes its own stages.
+The explicit one is the pair RK5(4)7S of J. R. Dormand and P. J. Prince, J. Comput. Appl. Math. 6, 19 (1980). Its region
+of stability is much longer than that of their better-known pair, and stability bounds most steps here. The implicit one
+is RODAS, from `rosenbrock`. Each has six stages, and a seventh at its result, whose drift starts the next step.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from ...compiled.lanes import padded
+from ...compiled.lanes import WIDTH
 from . import rosenbrock
 
-SHORT, LONG, IMPLICIT = range(3)
+EXPLICIT, IMPLICIT = range(2)
+LAST_STAGE = 6
+STAGES = LAST_STAGE + 1
+
+# This is the longest explicit step, times the fastest rate of the equations. It is a little inside the stable region.
+STABLE = 5.4
 
 
-class Pair(NamedTuple):
-    stable: float  # the longest step, times the fastest rate; a little inside the stability region
-    gap_change: float  # the most that a small gap may change in a step; see `gaps.largest_change`
-    small_gap: float  # below this, the tolerance on the state no longer keeps a gap accurate
-    loosest: float  # the tolerance grows with ε_g up to this; a sharp estimate of the error has less in hand
-    tableau: Sequence[Sequence[float]]  # from the second stage on; the last row gives the result
-    error: Sequence[float]
-    # At the fraction θ of a step, the stages' weights are θ (result + (1 - θ) (row 0 + θ (row 1 + (1 - θ) ...))).
-    bulge: Sequence[Sequence[float]]
+def _padded(rows: Sequence[Sequence[float]]) -> np.ndarray:
+    return np.array([[*row, *[0.0] * (WIDTH - len(row))] for row in rows])
 
 
-_SHORT = Pair(
-    stable=5.4,
-    gap_change=0.17,
-    small_gap=1e-4,
-    loosest=0.1,
-    tableau=[
+# Row n has the weights of the earlier stages' drifts in stage n. The last row gives the result.
+TABLEAU = _padded(
+    [
+        [],
         [2 / 9],
         [1 / 12, 1 / 4],
         [55 / 324, -25 / 108, 50 / 81],
         [83 / 330, -13 / 22, 61 / 66, 9 / 110],
         [-19 / 28, 9 / 4, 1 / 7, -27 / 7, 22 / 7],
         [19 / 200, 0, 3 / 5, -243 / 400, 33 / 40, 7 / 80],
-    ],
-    error=[11 / 1250, 0, -33 / 500, 891 / 5000, -33 / 250, -9 / 1000, 1 / 50],
-    bulge=[  # Hermite's cubic, lifted to order 4. The last entry is free, and 2 is near the least error.
-        [181 / 200, 0, -3 / 5, 243 / 400, -33 / 40, -7 / 80, 0],
-        [-81 / 100, 0, 6 / 5, -243 / 200, 33 / 20, 7 / 40, -1],
-        [-259 / 200, 0, 93 / 20, -1377 / 400, -33 / 40, -87 / 80, 2],
-    ],
+    ]
 )
-_LONG = Pair(
-    stable=14.4,
-    gap_change=.22,
-    small_gap=3e-3,
-    loosest=0.02,
-    tableau=[
-        [0.006184530842477942],
-        [-0.15420753546004293, 0.20474547288321845],
-        [-0.2521710303693277, 0.0946653442126788, 0.34819376998085677],
-        [-0.05162082085729368, 0.04747145595368718, 0.0908778546106118, 0.21809430960311094],
-        [-0.03127992857237168, -0.006040994218719626, 0.11040206628421806, 0.14732271793179513, -0.07656820599031526],
-        [0.04712567894433449, 0.01834647530038051, 0.09487233571773301, 0.1783976646843965, 0.33511267627433194,
-         -0.1996629666249566],
-        [0.12103371103644589, -0.030459741184374087, 0.09211713426274358, 0.08429651433354014, 0.07619912687880434,
-         -0.02819295286028317, 0.22888700223935066],
-        [0.09918030808823433, 0.03416347748555328, 0.034183031603802996, 0.0746973167516394, 0.12557263672228478,
-         -0.06715317793492225, 0.262930413061436, 0.1300937827553359],
-        [-0.006007466628046193, 0.03639189156939833, 0.07627749694489519, 0.12072914377678726, 0.07365651515780879,
-         0.036754251365768605, 0.08622706589281502, 0.2132357267532204, 0.19890799956980876],
-        [-0.11225722363963321, 0.11466409992328967, 0.05689881249683338, 0.17774463409683816, -0.05770919357550556,
-         0.14539795349266793, 0.21243760776012496, 0.11223294307249879, 0.01798724116977593, 0.05263179743113828],
-        [0.07604289718423346, 0.014271080590701873, 0.05531070614013576, -0.022840211495858954, 0.06870278877859451,
-         0.0859869114560069, 0.12091507146246515, 0.18792615299808452, 0.10042306071722744, 0.10442626387876253,
-         0.20439688502452313],
-        [0.08993750839371109, -0.020889780079716185, 0.00746431218614734, 0.09437709027886759, 0.22925074214079208,
-         0.033503597279568864, 0.13384937120000828, 0.023952375030638944, -0.09832725013909947, 0.14841695555569775,
-         0.2983738652211441, 0.06009121293223963],
-    ],
-    error=[
-        -0.6122379018802397, 0.9622503987684914, -0.41117079859797023, 0.10274433762309475, 0.3828697688499651,
-        -0.19143267726183247, -0.31178550797989807, 0.0008117533120709782, 0.16657137087397367, 0.0927684615822058,
-        -0.14767721305733778, -0.08939665698099065, 0.05568466474846659,
-    ],
-    bulge=[
-        [0.9059449755956097, 0.025009549660359176, -0.005651636315724684, -0.09562821514203135, -0.2253041870080033,
-         -0.03656789579699643, -0.13488551632318638, -0.024658104349257914, 0.09871014534536461, -0.1476337910790483,
-         -0.2990218621878559, -0.060715215686362206, 0.0004017532871370376],
-        [-0.9215084605322719, 0.06089713226232102, 0.0622321684118681, 0.15230343801779098, 0.560471110726161,
-         -0.012639650535779867, 0.24758000568028354, 0.028391337865874694, -0.193146733243865, 0.3132645703931335,
-         0.5860320130053963, 0.10790741088669023, -0.9917843429376149],
-        [-5.651857145056331, 1.8706870795999184, 2.7789079556283824, 2.9653833783368424, -2.8004998233061613,
-         0.6895961330644846, -0.06262897337982709, 1.597884063154338, 2.6896710185912447, -1.611379427816218,
-         -4.076141912357825, -0.8672327439415305, 2.477610397482649],
-        [0.09395237532478472, -0.08991779796042576, -0.05307790245982542, 0.036814708985925065, -0.09828487222925046,
-         0.07741848697554465, 0.018790163767758265, 0.019615294956285653, -0.0035347647444251866, -0.017168482121865086,
-         0.010941927014731446, 0.013015883741758863, -0.008565021250969439],
-        [-0.2998767817482581, 0.30568252170904087, 0.13320346976250105, -0.10241501045268231, 0.29714787796998404,
-         -0.23114534319608723, -0.06359106332749355, -0.05566318843718025, 0.014461292128928879, 0.04990784439430313,
-         -0.034951579050968046, -0.037910464420843074, 0.025150424668845903],
-    ],
-)  # fmt: skip
-_IMPLICIT = Pair(np.inf, 0.06, 1e-4, 0.1, rosenbrock.STATES[1:].tolist(), [0, 0, 0, 0, 0, 1], rosenbrock.BULGE)
-_PAIRS = _SHORT, _LONG, _IMPLICIT
+NODES = TABLEAU.sum(axis=1)  # Each stage is at this fraction of the step.
 
+# For each method, these weights of the stages give the estimate of a step's error.
+ERROR = _padded([[11 / 1250, 0, -33 / 500, 891 / 5000, -33 / 250, -9 / 1000, 1 / 50], [0, 0, 0, 0, 0, 1]])
 
-def _stacked(tables: Sequence[Sequence[Sequence[float]]]) -> np.ndarray:
-    """(methods, rows, whole vectors), padded with zeros."""
-    stack = np.zeros((len(tables), max(map(len, tables)), padded(MOST_STAGES)))
-    for method, table in enumerate(tables):
-        for n, row in enumerate(table):
-            stack[method, n, : len(row)] = row
-    return stack
-
-
-LAST = np.array([len(pair.tableau) for pair in _PAIRS])  # the stage at the result
-MOST_STAGES = int(LAST.max()) + 1
-STABLE, GAP_CHANGE, SMALL_GAP, LOOSEST = np.array([pair[:4] for pair in _PAIRS]).T.copy()
-TABLEAUS = _stacked([[[], *pair.tableau] for pair in _PAIRS])
-NODES = TABLEAUS.sum(axis=2)
-ERRORS = _stacked([[pair.error] for pair in _PAIRS])[:, 0].copy()
-DENSE = _stacked([[pair.tableau[-1], *pair.bulge] for pair in _PAIRS])
+# At the fraction θ of a step, the stages have the weights θ (row 0 + (1 − θ) (row 1 + θ (row 2 + (1 − θ) row 3))).
+# For the explicit method, the first three rows are Hermite's cubic, and the last raises it to order 4. The conditions
+# for that leave its final entry free, and 2 is near the smallest error.
+_EXPLICIT_INTERPOLATION = [
+    TABLEAU[LAST_STAGE].tolist(),
+    [181 / 200, 0, -3 / 5, 243 / 400, -33 / 40, -7 / 80, 0],
+    [-81 / 100, 0, 6 / 5, -243 / 200, 33 / 20, 7 / 40, -1],
+    [-259 / 200, 0, 93 / 20, -1377 / 400, -33 / 40, -87 / 80, 2],
+]
+_IMPLICIT_INTERPOLATION = [rosenbrock.STATES[-1].tolist(), *rosenbrock.INTERPOLATION, []]
+INTERPOLATION = np.array([_padded(_EXPLICIT_INTERPOLATION), _padded(_IMPLICIT_INTERPOLATION)])
