@@ -31,7 +31,9 @@ np.testing.assert_allclose(best.eps_g_baseline[-1], theory.eps_g[2], rtol=1e-6)
 
 # Decay towards the first weights needs a vector that starts as a copy of them.
 DECAY_TO_START = [
-    '# In spec/scenario.py, before "    spectrum:"\n    pull_to_start: NonNegative = Field(default=0.0, description="a b")\n',
+    """# In spec/scenario.py, before "    spectrum:"
+    pull_to_start: NonNegative = Field(default=0.0, description="rate of the pull")
+""",
     """# In spec/parts.py, before '    "momentum": Part('
     "anchor": Part(
         settings=("pull_to_start",),

@@ -221,8 +221,3 @@ class Flow(ABC):
             return None
         self.check_reach(x)
         return x
-
-
-def specialization_of(A: np.ndarray) -> float:
-    """Return how differently two students weigh two teachers, for A = R T⁺."""
-    return float(np.ptp(A - A.mean(axis=0), axis=1).max())

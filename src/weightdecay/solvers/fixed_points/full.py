@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.optimize import least_squares
 
-from ...model.escape import dual_of
-from ...model.motion import Motion
+from ...layout.ode_model import OdeModel
+from ...model.escape import dual_of, specialization_of
 from ...parallel import checkpoint
 from ...spec.run import Result
 from ...spec.stationary import Stationary
 from ..equations import Equations
-from .flow import BeyondReachError, Flow, Modes, projection_onto, specialization_of
+from .flow import BeyondReachError, Flow, Modes, projection_onto
 
 _GENERIC_START = {"start": "random", "start_scale": 0.1, "Q0": None, "R0": None}  # it has no symmetry
 _PERTURBATION = 1e-3  # the relative size of a push that breaks a symmetry
@@ -31,7 +31,7 @@ class FullFlow(Flow):
         generic = run.in_time(**_GENERIC_START)
         self.run, self.K = run, run.K
         self.equations = Equations(generic)
-        self.reach = Motion(generic).networks.reach(0)
+        self.reach = OdeModel(generic).activations.reach()
         self.generic_state = self.equations.start
         self.teacher_overlaps = self.observables(self.generic_state)["T"]
         self.T = float(self.teacher_overlaps.diagonal().mean())

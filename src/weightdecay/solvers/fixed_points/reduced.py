@@ -16,9 +16,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...model.escape import specialization_of
 from ...spec.run import Result
 from ...spec.stationary import Stationary
-from .flow import Flow, Modes, specialization_of
+from .flow import Flow, Modes
 from .reduced_drift import reduced_drift, reduced_error
 
 S, R_MINUS_S, C, Q_MINUS_C = range(4)  # the places in x

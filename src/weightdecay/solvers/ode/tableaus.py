@@ -50,5 +50,5 @@ _EXPLICIT_INTERPOLATION = [
     [-81 / 100, 0, 6 / 5, -243 / 200, 33 / 20, 7 / 40, -1],
     [-259 / 200, 0, 93 / 20, -1377 / 400, -33 / 40, -87 / 80, 2],
 ]
-_IMPLICIT_INTERPOLATION = [rosenbrock.STATES[-1].tolist(), *rosenbrock.INTERPOLATION, []]
+_IMPLICIT_INTERPOLATION: list[Sequence[float]] = [rosenbrock.STATES[-1].tolist(), *rosenbrock.INTERPOLATION, []]
 INTERPOLATION = np.array([_padded(_EXPLICIT_INTERPOLATION), _padded(_IMPLICIT_INTERPOLATION)])
