@@ -7,8 +7,15 @@ import weightdecay as wd
 from weightdecay.spec import costs
 
 SCENARIO = wd.Scenario(K=2, eta=0.8, gamma=0.002, sigma2=0.01)
+WIDE_SPECTRUM = {"exponent": 1, "shells": 12, "decades": 4}
+STEPS = wd.Schedule.steps([0, 20, 70], [0.002, 0.02, 0])
 
 RUNS = {
+    "ode": lambda: wd.integrate(SCENARIO, range(0, 1001, 50)),
+    "ode with a schedule": lambda: wd.integrate(SCENARIO, range(0, 301, 7), gamma=STEPS),
+    "ode of many units": lambda: wd.integrate(SCENARIO, [100, 1000], K=8, eta=0.1),
+    "ode that comes to rest": lambda: wd.integrate(SCENARIO, [10, 1e3, 1e5]),
+    "ode with implicit steps": lambda: wd.integrate(SCENARIO, [10, 1e3, 1e4], eta=0.02, spectrum=WIDE_SPECTRUM),
     "overlap chain": lambda: wd.simulate(SCENARIO, [0, 3, 20], N=50, replicas=3),
     "literal SGD on a fixed set": lambda: wd.simulate(
         SCENARIO, [0, 3, 20], N=50, replicas=2, method="weights", train_size=300, batch=3

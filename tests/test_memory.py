@@ -31,16 +31,16 @@ def test_the_estimate_covers_what_is_allocated(settings):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < costs.working_bytes(run) < 3 * peak
+    assert peak < costs.working_bytes(run) < 2.5 * peak
 
 
 def test_a_point_that_the_machine_cannot_hold_is_refused_at_once(monkeypatch):
-    monkeypatch.setattr(kinds, "_machine_bytes", lambda: 4e9)
-    with pytest.raises(wd.SettingsError, match="one point needs about 14 GB of memory"):
+    monkeypatch.setattr(kinds, "_machine_bytes", lambda: 2e9)
+    with pytest.raises(wd.SettingsError, match="one point needs about 5.3 GB of memory"):
         wd.integrate(wd.Scenario(K=32, eta=0.01, spectrum={"exponent": 1, "shells": 10_000}), [1])
 
 
 def test_a_failed_allocation_is_one_clear_error(monkeypatch):
-    monkeypatch.setattr(ode, "_integrator_for", lambda run: bytearray(2**62))
+    monkeypatch.setattr(ode, "Integrator", lambda run: bytearray(2**62))
     with pytest.raises(wd.SettingsError, match="more than there is here"):
         wd.integrate(wd.Scenario(K=2, eta=0.01), [1])

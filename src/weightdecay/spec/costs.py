@@ -178,11 +178,10 @@ def _integration_bytes(run: Averaged) -> float:
     state = overlaps * padded_shells
     free_entries = moving_overlaps * shells
 
-    # The stages of a step take 27 states. In a sweep, the last point's are kept until the next has its own.
-    numbers = 64 * state + 28 * free_entries
+    numbers = 32 * state  # The stages of a step and the model's own arrays take about 24 states, and the rest is spare.
     numbers += 2 * len(run.times()) * (units + 1) * (units + 8)  # These are the records, and the outputs made of them.
     if shells > 1 and shells * moving_overlaps**2 <= 2e7:  # Implicit steps keep a block of the Jacobian for each shell.
-        numbers += 2 * moving_overlaps * (moving_overlaps * padded_shells + state)
+        numbers += 1.25 * moving_overlaps * (moving_overlaps * padded_shells + state)
     if free_entries <= 2000:  # A run that comes to rest needs the whole Jacobian, and its complex eigenvectors.
         numbers += 12 * free_entries**2
     if examples := _examples_of(run):  # The covariance of the data is diagonalised.
