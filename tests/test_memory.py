@@ -36,7 +36,7 @@ def test_the_estimate_covers_what_is_allocated(settings):
 
 def test_a_point_that_the_machine_cannot_hold_is_refused_at_once(monkeypatch):
     monkeypatch.setattr(kinds, "_machine_bytes", lambda: 2e9)
-    with pytest.raises(wd.SettingsError, match="one point needs about 5.3 GB of memory"):
+    with pytest.raises(wd.SettingsError, match=r"one point needs about 5\.3 GB of memory"):
         wd.integrate(wd.Scenario(K=32, eta=0.01, spectrum={"exponent": 1, "shells": 10_000}), [1])
 
 
