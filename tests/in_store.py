@@ -28,7 +28,7 @@ def planned(experiments, **options):
 def through_the_store(experiments, **options):
     """The last experiment's Dataset, and for each that had any, the replicas or else points that were computed."""
     computed = {}
-    for name, plan in planned(experiments, **options).items():
+    for name, plan in (plans := planned(experiments, **options)).items():
         for number, job in enumerate(plan.jobs):
             done = Path(marker(name, f"{plan.name}-{number}", plan.settings[name]["kind"]))
             if not done.exists():
@@ -36,5 +36,5 @@ def through_the_store(experiments, **options):
                 done.touch()
                 computed[name] = computed.get(name, 0) + sum(len(piece.replicas) for piece in pieces_of(job))
     name = list(experiments)[-1]
-    tasks.gather(sweep_folder(name), name, f"{name}.nc")
+    tasks.gather(sweep_folder(name), name, plans[name].name, f"{name}.nc")
     return xr.load_dataset(f"{name}.nc"), computed

@@ -21,6 +21,7 @@ from snakemake_interface_logger_plugins.common import LogEvent
 _BAR = "{percentage:3.0f}%|{bar:25}| {elapsed} {desc}"
 _LINE_SECONDS = 10.0
 _TAIL_BYTES = 4000  # how much of the end of a job's log is read
+_SHOWN_LINES = 10
 
 
 class _Job(NamedTuple):
@@ -28,13 +29,13 @@ class _Job(NamedTuple):
     logs: list[str]
 
 
-def _last_paragraph(logs: list[str]) -> str:
+def _end_of(logs: list[str]) -> str:
     """Return the end of the first of these logs that has anything in it."""
     for path in logs:
         with suppress(OSError), open(path, "rb") as file:
             file.seek(max(os.path.getsize(path) - _TAIL_BYTES, 0))
-            if text := file.read().decode(errors="replace").strip():
-                return text.rpartition("\n\n")[2]
+            if text := file.read().decode(errors="replace").rstrip():
+                return text
     return ""
 
 
@@ -50,7 +51,7 @@ class _Progress:
 
     def show(self, jobs: list[_Job]) -> None:
         """Show how many jobs are done, and the last line in the log of each that is running."""
-        states = [(job.title, _last_paragraph(job.logs).rpartition("\n")[2][:40]) for job in jobs[:4]]
+        states = [(job.title, _end_of(job.logs).rpartition("\n")[2][:40]) for job in jobs[:4]]
         running = ", ".join(f"{title} ({state})" if state else title for title, state in states)
         elapsed = time.monotonic() - self.started
         if not self.bar.disable:
@@ -108,16 +109,22 @@ class LogHandler(LogHandlerBase):
         return not (is_snakemakes and (self.has_started or hasattr(record, "event")))
 
     def _on_error(self, record: Any) -> None:
-        """Show a failed job with the end of its log, which says more than Snakemake's report of its exit status."""
+        """Show an error.
+
+        Our scripts end their log with the cause of a failure, after an empty line, and that is all there is to say.
+        Any other job, such as one that was killed, gets Snakemake's report and the last lines of its log.
+        """
         self.has_failed, event = True, getattr(record, "event", None)
         if self.is_interrupted:
             return
         if event == LogEvent.JOB_ERROR:
             job = self.running.get(record.jobid, _Job(record.rule_name, []))
-            if cause := _last_paragraph(job.logs):
+            log = _end_of(job.logs)
+            _, has_cause, cause = f"\n{log}".rpartition("\n\n")
+            if has_cause:
                 self._write(f"The job {job.title} failed, and {job.logs[0]} ends:\n{cause}")
             else:
-                self._write("\n".join([*self.held_errors, self.format(record)]))
+                self._write("\n".join([*self.held_errors, self.format(record), *log.splitlines()[-_SHOWN_LINES:]]))
             self.held_errors.clear()
         elif event == LogEvent.ERROR and getattr(record, "exception", "") == "RuleException" and self.running:
             self.held_errors.append(self.format(record))  # the job's own record follows
@@ -150,6 +157,8 @@ class LogHandler(LogHandlerBase):
     def close(self) -> None:
         if not self.closed.is_set():
             self.closed.set()
+            if signal.getsignal(signal.SIGINT) == self._on_interrupt:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
             self._write("\n".join(self.held_errors))
             if self.progress:
                 self.progress.bar.close()

@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 import signal
+from contextlib import suppress
 
 import pytest
 import xarray as xr
@@ -39,6 +40,19 @@ def test_a_restart_redoes_only_the_blocks_that_were_not_finished(workflow, stop)
     records = [record for shard in workflow.shards("slow") for record in records_in(shard)]
     assert sum(record.label.replicas * len(record.label.keys) for record in records) == 48
     xr.testing.assert_identical(workflow.data("slow"), wd.run(SLOW, progress=False))
+
+
+@pytest.mark.slow
+def test_a_job_does_not_outlive_snakemake(workflow):
+    workflow.configure(slow=SLOW | {"replicas": 100_000})  # for hours
+    process = workflow.start()
+    wait_until(lambda: workflow.stored_keys("slow"), process)
+    process.kill()
+    try:
+        process.communicate(timeout=120)  # which returns once no process holds the pipe
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 @pytest.mark.slow

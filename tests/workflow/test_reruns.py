@@ -90,6 +90,16 @@ def test_touch_reports_nothing_as_made(workflow):
     assert workflow.run() == {}
 
 
+@pytest.mark.slow
+def test_overlooked_params_never_have_the_old_settings_gathered_as_new(workflow):
+    workflow.configure(scan=SCAN)
+    workflow.run()
+    workflow.configure(scan=with_gammas(0))
+    (workflow.results / "data/scan.nc").unlink()
+    assert "delete that folder" in workflow.fail("--rerun-triggers", "mtime")
+    assert workflow.run() == REGATHERED
+
+
 def copy_without_records(workflow):
     """As to another machine, with dates that make every result look newer than what it was made from."""
     shutil.rmtree(workflow.folder / ".snakemake")

@@ -13,6 +13,7 @@ rule gather:
     conda:
         "../envs/weightdecay.yaml"
     params:
+        plan=lambda wildcards: WD.plan(wildcards).name,
         code=WD.code_of("sweeps.gather.netcdf", "sweeps.store.index"),
     script:
         "../scripts/gather.py"

@@ -18,11 +18,12 @@ def mean_and_error(values: xr.DataArray, dim: str = "replica") -> tuple[xr.DataA
 
 
 def geometric_mean(values: xr.DataArray, dim: str) -> xr.DataArray:
+    """Return exp of the mean of the logarithms along a dimension."""
     return xr.DataArray(np.exp(xr.DataArray(np.log(values)).mean(dim, skipna=False)))
 
 
 def own_and_other(R: xr.DataArray, Q: xr.DataArray) -> xr.Dataset:
-    """The paper's R, S, Q and C, for K = M, pairing each student with its nearest teacher."""
+    """Return the paper's R, S, Q and C for K = M, pairing each student with its nearest teacher."""
     K, pairs = R.sizes["student"], ["student", "student2"]
     own_R, own_Q = R.max("teacher").mean("student"), Q.where(Q.student == Q.student2).mean(pairs)
     other_R, other_Q = K * R.mean(["student", "teacher"]) - own_R, K * Q.mean(pairs) - own_Q
@@ -30,7 +31,7 @@ def own_and_other(R: xr.DataArray, Q: xr.DataArray) -> xr.Dataset:
 
 
 def _lowest_point(x: np.ndarray, y: np.ndarray) -> float:
-    """The vertex of the parabola through the lowest value and its neighbours."""
+    """Return x at the vertex of the parabola through the lowest y and its two neighbours."""
     middle = int(np.clip(y.argmin(), 1, len(y) - 2))
     near = slice(middle - 1, middle + 2)
     vertex = Polynomial.fit(x[near], y[near], 2).deriv().roots()[0]
@@ -38,7 +39,7 @@ def _lowest_point(x: np.ndarray, y: np.ndarray) -> float:
 
 
 def lowest_along(values: xr.DataArray, dim: str) -> xr.DataArray:
-    """Where the values are lowest along a logarithmic axis, between its points."""
+    """Return where the values are lowest along a logarithmic axis, interpolated between its points."""
     logs = np.log(values[dim].values)
     lowest: xr.DataArray = xr.apply_ufunc(
         lambda curve: np.exp(_lowest_point(logs, curve)), values, input_core_dims=[[dim]], vectorize=True
@@ -47,7 +48,7 @@ def lowest_along(values: xr.DataArray, dim: str) -> xr.DataArray:
 
 
 def best_decay(errors: xr.DataArray) -> tuple[float, float]:
-    """Where the mean over `replica` is lowest along the one other dimension, and a bootstrap's error."""
+    """Return where the mean over `replica` is lowest along the one other dimension, with a bootstrap's error."""
     errors = errors.transpose("replica", ...)
     x, y = errors[errors.dims[1]].values, errors.values
     resamples = np.random.default_rng(0).integers(len(y), size=(_RESAMPLES, len(y)))
@@ -57,7 +58,10 @@ def best_decay(errors: xr.DataArray) -> tuple[float, float]:
 
 
 def settling_time(errors: xr.DataArray, level: float) -> xr.DataArray:
-    """The time from which an error stays below a level, interpolated on log scales. NaN if it ends above."""
+    """Return the time from which an error stays below a level, or NaN if it ends above it.
+
+    The time is interpolated between the recorded ones, on logarithmic scales.
+    """
     logs, times = (xr.DataArray(np.log(values)) for values in (errors.clip(min=1e-300) / level, errors.time))
     last = xr.where(logs >= 0, times.copy(data=np.arange(len(times))), -1).max("time")
     inside = last.clip(0, len(times) - 2)

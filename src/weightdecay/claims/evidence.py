@@ -18,11 +18,14 @@ class NotChecked(Exception):
 
 
 class Condition(NamedTuple):
+    """A requirement on a setting, with the words for it in a row that is not checked."""
+
     text: str
     met: Callable[[Any], Any]
 
 
 def at_least(low: float) -> Condition:
+    """Return the condition that a setting is given and is not below `low`."""
     return Condition(f"at least {low:g}", lambda value: value is not None and value >= low)
 
 
@@ -47,6 +50,8 @@ _FOLLOWS = {"M": "K", "teacher_activation": "activation"}  # where it is not giv
 
 
 class Evidence:
+    """One experiment's result, from which a claim first selects its points with `about`, and then reads variables."""
+
     def __init__(self, name: str, data: xr.Dataset) -> None:
         self.name, self.kind = name, KIND_OF.get(name, data.attrs["kind"])
         if data.attrs["kind"] != self.kind:
@@ -55,9 +60,10 @@ class Evidence:
         self.settings: dict[str, Any] = {}  # of the first point, once `about` has chosen some
 
     def about(self, scenario: Mapping[str, Any] = {}, /, *, until: float = 0, **stated: Any) -> Self:
-        """The points with these settings, run at least `until` that α.
+        """Return the points that have these settings and were run at least `until` that α, or raise `NotChecked`.
 
-        A list picks values along a dimension. Anything else is one value or a `Condition`.
+        A list picks values along a dimension. Anything else is one value or a `Condition`. A setting that is not stated
+        must be at its default, unless it only sets the start or the precision.
         """
         stated, data, numbers = {**scenario, **stated}, self._data, self._points.numbers
         picked = {key: value for key, value in stated.items() if isinstance(value, list)}
@@ -87,7 +93,7 @@ class Evidence:
         return chosen
 
     def __getitem__(self, variable: str) -> xr.DataArray:
-        """A variable, free of NaN. A student that never escapes does so at infinity."""
+        """Return a variable that is free of NaN. The time of an escape that never happens is infinite."""
         assert self.settings, "a claim first says what it is `about`"
         if variable not in self._data and self._points.could_keep(variable):
             raise NotChecked(f"{self.name} does not keep {variable}")
@@ -99,10 +105,12 @@ class Evidence:
         return values
 
     def _settings(self, number: int) -> dict[str, Any]:
+        """Return a point's settings, with those that default to another setting filled in."""
         settings = self._points.settings(number)
         return settings | {key: settings[key] or settings[lead] for key, lead in _FOLLOWS.items() if key in settings}
 
     def _check_has(self, key: str, values: Any) -> None:
+        """Raise `NotChecked` unless the result has these values along the dimension `key`."""
         assert key in self._points.spec.model_fields, f"{key} is no setting of {self.kind}"
         if key not in self._data.dims:
             raise NotChecked(f"{self.name} does not vary {key}")
@@ -111,7 +119,7 @@ class Evidence:
                 raise NotChecked(f"{self.name} has no run at {key} = {value}")
 
     def _conditions(self, stated: Mapping[str, Any]) -> dict[str, Any]:
-        """For each setting, a `Condition` or the one value that it should have."""
+        """Return, for each setting, a `Condition` or the one value that it should have."""
         fields = self._points.spec.model_fields
         needs = {key: _OPEN.get(key, ANY if field.is_required() else field.default) for key, field in fields.items()}
         if self.kind == "optimize":
@@ -123,6 +131,7 @@ class Evidence:
         return needs
 
     def _faults(self, numbers: xr.DataArray, needs: Mapping[str, Any]) -> list[str]:
+        """Return a phrase for each setting of these points that is not as the claim needs it."""
         faults = []
         for number in numbers.values.flat:
             settings = self._settings(int(number))

@@ -43,6 +43,7 @@ def _outcome(claim: Claim, data: Mapping[str, xr.Dataset]) -> dict[str, str]:
 
 
 def _row(paper: str, claim: Claim, data: Mapping[str, xr.Dataset]) -> dict[str, str]:
+    """Return a claim's row of the table."""
     row = dict.fromkeys(COLUMNS, "")
     row |= {"paper": paper, "where": claim.where, "printed": claim.printed, "tolerance": claim.tolerance}
     try:
@@ -62,6 +63,7 @@ def judge(modules: Iterable[str], data: Mapping[str, xr.Dataset]) -> list[dict[s
 
 
 def _markdown(rows: list[dict[str, str]]) -> str:
+    """Return the page with a table for each paper."""
     counts = Counter(row["verdict"] for row in rows)
     lines = [
         "# The papers' claims, checked",

@@ -24,6 +24,7 @@ def stage_of(kind: str) -> str:
 
 
 def sweep_folder(experiment: str) -> str:
+    """Return the output of `generate_sweep`, which holds the experiment's plan."""
     return f"{SWEEPS}/{experiment}"
 
 
@@ -41,4 +42,5 @@ def picture(name: str) -> str:
 
 
 def experiment_of(data_file: str) -> str:
+    """Return the name of the experiment in a netCDF file of the workflow."""
     return Path(data_file).stem

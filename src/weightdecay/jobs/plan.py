@@ -46,6 +46,8 @@ class Job(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """Everything that an experiment's jobs need to know."""
+
     name: str  # such as 000012-3fa0c1d2; see `sweeps/store/names.py`
     settings: dict[str, Any]  # of the experiment, and of those that it refers to
     code: dict[str, str]  # a hash of the numerical code of each kind among those

@@ -86,6 +86,7 @@ class Planner:
         return is_same and is_done and set(new.holders) <= set(last.holders)
 
     def _new_plan(self, name: str) -> Plan:
+        """Return a plan for what is missing now, and enter its jobs in the index."""
         survey, entries = self.survey(name), self.catalog.with_sources(name)
         kinds = sorted({entry["kind"] for entry in entries.values()})
         settings, code = json.loads(json.dumps(entries)), {kind: self.keys.code[kind] for kind in kinds}
@@ -106,6 +107,7 @@ class Planner:
         return f"{self.generation}-{hashlib.sha256(repr((contents, changed_at)).encode()).hexdigest()[:8]}"
 
     def _jobs(self, name: str, pieces: Sequence[Piece]) -> list[Job]:
+        """Cut the pieces into jobs."""
         points = self.survey(name).points
         if self.needs_files:
             check_files_of(self.catalog, name, self.survey(name))
@@ -115,6 +117,7 @@ class Planner:
             return [self._job(name, own, own_threads or threads) for own, threads in cuts]
 
     def _job(self, name: str, pieces: list[Piece], threads: int) -> Job:
+        """Return the job for some pieces, with the earlier jobs that it has to wait for."""
         points = self.survey(name).points
         sources = {source for piece in pieces for source in points[piece.point].sources.values()}
         holders = [holder for source, index in sources for holder in self._holders(source, [index])]

@@ -99,6 +99,7 @@ class Project:
 
     @cached_property
     def catalog(self) -> Catalog:
+        """The parsed experiments. Their relative paths start from the working directory."""
         _keep_caches_in(os.getcwd())
         with _one_line_errors():
             catalog = Catalog(self._entries)
@@ -125,6 +126,7 @@ class Project:
     # Sweeps and their jobs
 
     def _is_forced(self, name: str) -> bool:
+        """Say whether the user forces an experiment's sweep, or the rule that computes it."""
         any_job = marker(name, "0-0-0", self.catalog[name].spec.kind)
         return self.settings.is_forced(sweep_folder(name), any_job)
 
@@ -189,14 +191,17 @@ class Project:
         return found[1].inputs if found else []
 
     def threads(self, wildcards: Any) -> int:
+        """Return a job's threads."""
         found = self._plan_and_job(wildcards)
         return found[1].threads if found else 1
 
     def mem_mb(self, wildcards: Any, threads: int, attempt: int) -> int:
+        """Return the memory of this attempt at a job, in MB."""
         found = self._plan_and_job(wildcards)
         return found[0].mem_mb(found[1], threads, attempt) if found else 0
 
     def minutes(self, wildcards: Any, threads: int, attempt: int) -> int:
+        """Return the run time of this attempt at a job."""
         found = self._plan_and_job(wildcards)
         return found[0].minutes(found[1], threads, attempt) if found else 0
 
@@ -227,6 +232,7 @@ class Project:
         ]
 
     def cost_table(self, wildcards: Any) -> str:
+        """Return the table that `snakemake cost` prints."""
         return self._cost_table
 
     @cached_property
@@ -252,6 +258,7 @@ class Project:
 
     @cached_property
     def targets(self) -> Targets:
+        """The files that the config's targets ask for. This is known once every rule has been read."""
         tables = [
             Product(experiments_for_claims(groups, self.catalog), files) for groups, files in self._tables.values()
         ]

@@ -25,10 +25,15 @@ from .plan import Plan, file_hashes
 from .planner import pieces_of
 
 
-def _read_plan(sweep: str) -> Plan:
-    if plan := Plan.read(sweep):
-        return plan
-    raise StoreError(f"the plan in {sweep} is damaged: run snakemake again")
+def _read_plan(sweep: str, plan_name: str) -> Plan:
+    """Return the plan in a sweep's folder, if it is the one that Snakemake chose this job from."""
+    plan = Plan.read(sweep)
+    if not plan or plan.name != plan_name:
+        raise StoreError(
+            f"the plan in {sweep} is not the one that this job belongs to, as can happen after --touch or"
+            " --rerun-triggers: delete that folder, which holds no points, and run snakemake again"
+        )
+    return plan
 
 
 def _checked_keys(plan: Plan) -> Keys:
@@ -62,6 +67,7 @@ def _read_sources(keys: Keys, points: Iterable[Point], index: Index) -> dict[Sou
 
 
 def _not_yet_stored(pieces: Iterable[Piece], points: Mapping[int, Point], stored: Index) -> Iterator[Piece]:
+    """Yield the slices of these pieces that the index lacks."""
     for piece in pieces:
         gaps = stored.gaps(points[piece.point])
         for part in slices(piece, points[piece.point]):
@@ -71,9 +77,9 @@ def _not_yet_stored(pieces: Iterable[Piece], points: Mapping[int, Point], stored
 
 def run_job(sweep: str, name: str, job_name: str, threads: int) -> None:
     """Compute the points of one job into the store, except for what an earlier attempt at that job has stored."""
-    plan, folder = _read_plan(sweep), Path(STORE, name)
-    if not (job := plan.job(job_name)):
-        raise StoreError(f"the plan in {sweep} has been replaced since this job was queued")
+    plan_name, _, number = job_name.rpartition("-")
+    plan, folder = _read_plan(sweep, plan_name), Path(STORE, name)
+    job = plan.jobs[int(number)]
     solver_of(plan.settings[name]["kind"])  # imported before the check, so that the code which is checked is what runs
     keys = _checked_keys(plan)
     points = _points(keys, name, (piece.point for piece in pieces_of(job)))
@@ -85,12 +91,13 @@ def run_job(sweep: str, name: str, job_name: str, threads: int) -> None:
         compute_into(new_shard(folder, job_name), solver, keys, points, pieces, threads)
 
 
-def gather(sweep: str, name: str, output: str) -> None:
+def gather(sweep: str, name: str, plan_name: str, output: str) -> None:
     """Write all the points of an experiment, from the store, as one netCDF file."""
     from ..sweeps.gather.netcdf import write_netcdf
 
-    keys = _checked_keys(_read_plan(sweep))
-    survey, index = survey_points(keys.catalog, name, keys), Index.of(Path(STORE), _read_plan(sweep).holders)
+    plan = _read_plan(sweep, plan_name)
+    keys = _checked_keys(plan)
+    survey, index = survey_points(keys.catalog, name, keys), Index.of(Path(STORE), plan.holders)
     cube = Cube(keys.catalog, name, survey)
     write_netcdf(Path(output), cube, lambda indices: index.read({n: survey.points[n] for n in indices}))
 

@@ -25,7 +25,7 @@ def caption(figure: Figure, text: str) -> Figure:
 
 
 def value_text(value: Any) -> str:
-    """A setting in full, with none of JSON's quotes."""
+    """Return a setting's value in full, without JSON's quotes."""
     value = to_jsonable_python(value)
     if isinstance(value, list):
         return f"[{', '.join(map(value_text, value))}]"
@@ -38,9 +38,9 @@ def value_text(value: Any) -> str:
 
 
 def settings_text(data: xr.Dataset, *only: str, **positions: int) -> str:
-    """The main settings that all points share, or those at these `positions` along the swept dimensions.
+    """Return the main settings that all points share, or those at these `positions` of the swept dimensions.
 
-    They are the network's size and rate, and whatever is not at its default, unless `only` names some.
+    These are the network's size and rate, and whatever is not at its default, unless `only` names some.
     """
     points = Points(data)
     shared, fields = points.shared(positions), points.spec.model_fields
@@ -54,4 +54,5 @@ def settings_text(data: xr.Dataset, *only: str, **positions: int) -> str:
 
 
 def escape_text(escape: xr.DataArray) -> str:
+    """Return the end of a sentence that says when the plateau ends."""
     return "does not end in the time shown" if np.isnan(escape) else f"ends at α = {escape:,.0f}"

@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from ..spec.run import Status
 from .labels import caption
 from .quick.panels import Key, colour_map, curve, scale_of, set_scale
-from .quick.series import Series, main_variables, spread
+from .quick.series import Series, evenly_spaced, main_variables
 from .quick.wording import case_texts, name_text, plain, setting_texts
 from .style import line, points
 
@@ -23,13 +23,14 @@ _MOST_CURVES, _MOST_ROWS = 8, 6
 
 
 def _counted(shown: int, count: int, what: str) -> list[str]:
+    """Return a note such as "8 of 20 curves", or no note if all are shown."""
     return [f"{shown} of {count} {what}"] if shown < count else []
 
 
 def _curves(panel: Axes, series: Series, x: Hashable, across: list[Hashable], key: Key) -> None:
-    """Colours tell the cases of one dimension apart, and dashes those of a second."""
+    """Draw a series against `x`. Colours tell the cases of one dimension apart, and dashes those of a second."""
     limits = (_MOST_CURVES,) if len(across) < 2 else (4, 3)
-    shown = [spread(series.values.sizes[dim], most) for dim, most in zip(across, limits, strict=False)]
+    shown = [evenly_spaced(series.values.sizes[dim], most) for dim, most in zip(across, limits, strict=False)]
     for ranks in np.ndindex(*map(len, shown)):
         n = ranks[0] if ranks else 0
         style = points(n) | line(n) | ({"linestyle": line(ranks[1])["linestyle"], "marker": None} if ranks[1:] else {})
@@ -50,6 +51,7 @@ def _curves(panel: Axes, series: Series, x: Hashable, across: list[Hashable], ke
 
 
 def _constant_text(series: Series) -> str:
+    """Return the text that stands in for a panel, for a variable that does not vary."""
     reasons = [reason for reason, where in series.gaps().items() if where.any()]
     if series.values.isnull().all():
         return f"{name_text(series.name)}: {', '.join(reasons) or 'none'}"
@@ -58,7 +60,7 @@ def _constant_text(series: Series) -> str:
 
 
 def _columns(varying: list[Series], cases: list[Hashable]) -> list[tuple[Series, str]]:
-    """What each column shows, and its label if it is a map."""
+    """Return the series in each column of panels, with its colour bar's label if it is drawn as a map."""
     columns = []
     for series in varying:
         is_plane = len(cases) == 2 and set(cases) <= set(series.cases())
@@ -69,6 +71,7 @@ def _columns(varying: list[Series], cases: list[Hashable]) -> list[tuple[Series,
 
 
 def title(figure: Figure, data: xr.Dataset, settings: list[str]) -> str:
+    """Give the figure a title with the experiment's name, kind and settings, and return its text."""
     name = plain(Path(data.encoding["source"]).stem) if "source" in data.encoding else ""
     heading = f"{name} ({data.attrs.get('kind')})" if name else data.attrs.get("kind", "")
     text = ": ".join(filter(None, [heading, ", ".join(filter(None, settings))]))
@@ -77,13 +80,14 @@ def title(figure: Figure, data: xr.Dataset, settings: list[str]) -> str:
 
 
 def add_key(figure: Figure, key: Key, notes: list[str]) -> None:
-    """What the marks mean, and what is not drawn."""
+    """Add a legend below the panels that says what the marks mean, and what is not drawn."""
     text = textwrap.fill("; ".join(notes), int(17 * figure.get_figwidth()))
     if key or notes:
         figure.legend([*key.values()], [*key], loc="outside lower center", ncols=max(len(key), 1), title=text)
 
 
 def draw(data: xr.Dataset, figure: Figure | None = None) -> Figure:
+    """Return the quick look at a result, drawn into `figure` if one is given."""
     figure = figure or Figure(layout="constrained")
     every = [Series.of(data, name) for name in main_variables(data)]
     varying = [series for series in every if not series.is_constant()]
@@ -92,7 +96,7 @@ def draw(data: xr.Dataset, figure: Figure | None = None) -> Figure:
     cases, others = dims[:2], {dim: data.sizes[dim] for dim in dims[2:]}
     count = prod(others.values())
     every_row = [dict(zip(others, place, strict=True)) for place in np.ndindex(*others.values())]
-    rows = [every_row[n] for n in spread(count, _MOST_ROWS)]
+    rows = [every_row[n] for n in evenly_spaced(count, _MOST_ROWS)]
     columns, key = _columns(varying, cases), Key()
     constants = [_constant_text(series) for series in every if series.is_constant()]
 

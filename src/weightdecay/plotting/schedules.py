@@ -10,7 +10,7 @@ from .style import ALPHA, EPS_G, line
 
 
 def draw_steps(panel: Axes, values: xr.DataArray, **style: Any) -> None:
-    """`values` is `gamma_opt` or `eta_opt` at one point of a sweep."""
+    """Draw a schedule against α. `values` is `gamma_opt` or `eta_opt` at one point of a sweep."""
     values = values.dropna("interval")
     edges = [*values.interval_start.values, float(values.interval_end[-1])]
     panel.plot(edges, [*values.values, float(values[-1])], drawstyle="steps-post", **style)
@@ -18,6 +18,7 @@ def draw_steps(panel: Axes, values: xr.DataArray, **style: Any) -> None:
 
 
 def draw_gain(panel: Axes, control: xr.Dataset) -> None:
+    """Draw the error with the optimal decay and without any."""
     panel.semilogy(control.alpha, control.eps_g, label=r"with $\gamma_\mathrm{opt}$", **line(0))
     panel.semilogy(control.alpha, control.eps_g_baseline, label="without decay", **line(1))
     panel.set(xlabel=ALPHA, ylabel=EPS_G)
@@ -25,6 +26,7 @@ def draw_gain(panel: Axes, control: xr.Dataset) -> None:
 
 
 def gain_text(control: xr.Dataset) -> str:
+    """Return two sentences that compare the run with the optimal decay and the run without."""
     return (
         f"With it the plateau {escape_text(control.escape_alpha)}, and the last error is {control.eps_g[-1]:.2g}."
         f" Without it the plateau {escape_text(control.escape_alpha_baseline)}, and the last error is"

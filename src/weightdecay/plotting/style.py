@@ -44,12 +44,12 @@ _MARKERS = "os^vDP"
 
 
 def line(n: int, **changes: Any) -> dict[str, Any]:
-    """The nth curve of a panel. Its dashes tell it apart, and colour only helps."""
+    """Return the style of a panel's nth curve. Its dashes tell it apart, and colour only helps."""
     return {"color": _COLOURS[n % 6], "linestyle": _DASHES[n % 6], **changes}
 
 
 def points(n: int, filled: bool = False, **changes: Any) -> dict[str, Any]:
-    """The markers that go with `line(n)`."""
+    """Return the style of the markers that go with `line(n)`."""
     colour = _COLOURS[n % 6]
     face = colour if filled else "white"
     return {"color": colour, "marker": _MARKERS[n % 6], "markerfacecolor": face, "linestyle": "none", **changes}
@@ -58,7 +58,7 @@ def points(n: int, filled: bool = False, **changes: Any) -> dict[str, Any]:
 def panels(
     rows: int, columns: int, titles: list[str] | None = None, height: float = 2.5, **options: Any
 ) -> tuple[Figure, list[Axes]]:
-    """A figure, and its panels in reading order, lettered if there are several."""
+    """Return a figure and its panels in reading order, which are lettered if there are several."""
     figure = Figure(figsize=(COLUMN if columns == 1 else PAGE, height * rows), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
     for letter, panel, title in zip(ascii_lowercase, axes, titles or [""] * len(axes), strict=False):
@@ -68,4 +68,5 @@ def panels(
 
 
 def zero_line(panel: Axes) -> None:
+    """Draw a faint horizontal line at zero."""
     panel.axhline(0, color="0.7", linewidth=0.5, zorder=0)

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from ..spec.settings import SettingsError
 from .quick.panels import Key, curve, scale_of, set_scale
-from .quick.series import Series, main_variables, spread
+from .quick.series import Series, evenly_spaced, main_variables
 from .quick.wording import case_texts, setting_texts
 from .quick_look import add_key
 from .style import line, points
@@ -19,7 +19,7 @@ _MOST_CASES = 6
 
 
 def names_of(results: list[xr.Dataset]) -> list[str]:
-    """Their kinds, or else the settings in which they differ, or else their order."""
+    """Return a label for each result: its kind and the settings in which it differs, numbered if need be."""
     kinds, settings = [data.attrs.get("kind", "") for data in results], [*map(setting_texts, results)]
     own = [[text for text in texts if not all(text in others for others in settings)] for texts in settings]
     detailed = [
@@ -30,7 +30,7 @@ def names_of(results: list[xr.Dataset]) -> list[str]:
 
 
 def _cases(series: Series, x: Hashable) -> dict[str, dict[Hashable, int]]:
-    """Where each curve is, by a label, which is the same for the same case of another result."""
+    """Return the position of each curve by its label. The same case of another result has the same label."""
     dims = sorted((dim for dim in series.cases() if dim != x), key=str)
     choices = product(*(enumerate(case_texts(series.values, dim)) for dim in dims))
     return {
@@ -40,12 +40,13 @@ def _cases(series: Series, x: Hashable) -> dict[str, dict[Hashable, int]]:
 
 
 def _panel(panel: Axes, every: Mapping[str, Series], x: Hashable, key: Key) -> None:
+    """Draw one variable of all the results. The style tells the results apart, and the colour their cases."""
     cases = {name: _cases(series, x) for name, series in every.items()}
     labels = [label for label in dict.fromkeys(label for own in cases.values() for label in own) if label]
     count = len(labels)
     if count > _MOST_CASES:  # those that can be compared come first
         labels = [label for label in labels if all(label in own for own in cases.values())] or labels
-        labels = [labels[n] for n in spread(len(labels), _MOST_CASES)]
+        labels = [labels[n] for n in evenly_spaced(len(labels), _MOST_CASES)]
     handles = []
     for n, (name, series) in enumerate(every.items()):
         style = points(n, markersize=3) if series.errors.notnull().any() else line(n)
@@ -61,6 +62,7 @@ def _panel(panel: Axes, every: Mapping[str, Series], x: Hashable, key: Key) -> N
 
 
 def draw(results: Mapping[str, xr.Dataset], figure: Figure) -> Figure:
+    """Draw the variables that these labelled results share, and return the figure."""
     first, *others = results.values()
     columns = []
     for name in (name for name in main_variables(first) if all(name in main_variables(data) for data in others)):

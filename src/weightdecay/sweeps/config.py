@@ -217,6 +217,7 @@ def _read_file(path: Path) -> dict[str, Any]:
 
 
 def _included(settings: Mapping[str, Any]) -> list[str]:
+    """Return the paths under `include`, which can also be one path without a list."""
     paths = settings.get("include") or []
     paths = Config.validate_one("include", [paths] if isinstance(paths, str) else paths)
     return [os.path.expanduser(path) for path in paths]

@@ -23,6 +23,8 @@ _ESTIMATE_MARGIN = 1.5  # an estimate of memory can be too high by this factor
 
 
 class Kind(NamedTuple):
+    """The settings of a kind of experiment, and where its solver is."""
+
     spec: type[Run]
     module: str  # by name, so that planning loads no solver
     function: str = "solve"
@@ -59,7 +61,7 @@ def _out_of_memory(run: Run) -> SettingsError:
 
 @cache
 def solver_of(kind: str) -> Callable[..., Result]:
-    """Return the function that solves one point of a kind. It refuses a point that this machine cannot hold."""
+    """Import and return the function that runs one point of this kind."""
     solve: Callable[..., Result] = getattr(import_module(f"..{KINDS[kind].module}", __package__), KINDS[kind].function)
 
     def solve_within_memory(run: Run, *replicas: range) -> Result:
@@ -80,5 +82,5 @@ def check_files(run: Run) -> None:
 
 
 def code_of(kind: str) -> str:
-    """A hash of all the code that the stored numbers of a kind depend on."""
+    """Return a hash of all the code that the stored numbers of this kind depend on."""
     return fingerprint(KINDS[kind].module, KINDS[kind].spec.__module__.partition(".")[2], "sweeps.expand.references")

@@ -11,6 +11,7 @@ from weightdecay.plotting.style import ALPHA, EPS_G, line, panels
 
 
 def _overlaps(panel: Axes, matrix: xr.DataArray, symbol: str, indices: str, top: float) -> None:
+    """Draw the diagonal and the other entries of Q or R against α."""
     own = np.eye(matrix.shape[1], dtype=bool)
     others = np.triu(~own) if symbol == "Q" else ~own
     first, second = indices[0], indices[1]

@@ -11,6 +11,7 @@ from weightdecay.plotting.style import points
 
 
 def _curves(panel: Axes, sizes: xr.Dataset, error: str, markersize: float) -> None:
+    """Draw the final and the lowest error against the number of training words, at each decay."""
     for n, decay in enumerate(sizes.decay.values):
         for when, dashes in (("final", "-"), ("lowest", ":")):
             values = mean_and_error(sizes[f"{when}_{error}"].sel(decay=decay), "seed")

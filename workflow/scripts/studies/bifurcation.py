@@ -14,7 +14,7 @@ _PHASES = ("symmetric", "specialized")
 
 
 def _lead(R: xr.DataArray) -> xr.DataArray:
-    """How far each overlap is above the mean of that student's."""
+    """Return how far each overlap is above the mean of that student's overlaps."""
     return R - R.mean("teacher")
 
 

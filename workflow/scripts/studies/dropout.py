@@ -20,7 +20,7 @@ _SCHEDULES = {
 
 
 def error_ratios(runs: xr.Dataset) -> xr.DataArray:
-    """The final error with the best controls, over that with neither decay nor dropout."""
+    """Return the final error with the best controls, over that with neither decay nor dropout."""
     return (runs.eps_g / runs.eps_g_baseline).sel(alpha=runs.alpha_end).where(runs.status == 0)
 
 

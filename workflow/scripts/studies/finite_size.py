@@ -18,7 +18,7 @@ _ROUNDING = 1e-13  # smaller errors are not told apart
 
 
 def log_gains(replays: xr.Dataset) -> list[xr.DataArray]:
-    """ln(error without / error with) for each figure, from points that alternate between the two."""
+    """Return ln(error without / error with the schedule), from points that alternate between the two."""
     errors = np.log(replays.eps_g.max("alpha") + _ROUNDING)  # each point has one time, and NaN at the others
     return [errors[n] - errors[n + 1] for n in range(0, replays.sizes["point"], 2)]
 

@@ -15,7 +15,7 @@ _ROUNDING = 3e-13  # the optimiser stops just below this
 
 
 def _windows(panel: Axes, runs: xr.Dataset) -> None:
-    """The median over the starts, and their range."""
+    """Draw the median over the starts, and their range, against the length of the window."""
     finals = runs.eps_g_optima.min("optimum").where(runs.status == 0)
     for n, controls in ((0, _BOTH), (2, _ETA)):
         for small, scale in zip((True, False), finals.start_scale.values, strict=True):

@@ -14,14 +14,14 @@ _NAMES = {"sgd": "SGD", "adam": "Adam, L2", "adamw": "AdamW"}
 
 
 def best_epochs(errors: xr.DataArray, N: int) -> np.ndarray:
-    """The best 1/γ in passes through the set, and its error, for each size of the set."""
+    """Return the best 1/γ in passes through the set, and its error, for each size of the set."""
     logs, spread = np.transpose([best_decay(curve.assign_coords(gamma=np.log(curve.gamma))) for curve in errors])
     epochs = N / errors.train_size.values / np.exp(logs)
     return np.array([epochs, epochs * spread])
 
 
 def at_best_decay(optimizer: str, *results: xr.Dataset) -> xr.DataArray:
-    """Each replica's late error, by the rate and the size of the set."""
+    """Return each replica's late error at the best decay, by the rate and the size of the set."""
     best = []
     for result in results:
         late = result.eps_g.sel(point=result.optimizer == optimizer).mean("alpha").swap_dims(point="eta")

@@ -22,7 +22,7 @@ _HATCH = "/////"
 
 
 def outcomes(runs: xr.Dataset) -> xr.DataArray:
-    """An index into `_SHADES`, for all the starts together."""
+    """Return what becomes of the student from all the starts together, as an index into `_SHADES`."""
     R = runs.R.isel(alpha=-1)
     apart = R - R.mean("student")
     specialized = apart.max("teacher") - apart.min("teacher") > _APART

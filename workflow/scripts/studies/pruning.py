@@ -14,7 +14,7 @@ _RANKS = ["strongest", "second", "third", "fourth"]
 
 
 def strengths(runs: xr.Dataset) -> xr.DataArray:
-    """|v_i| |J_i|, with the students sorted from the strongest, as a mean over the recorded times."""
+    """Return |v_i| |J_i| as a mean over the recorded times, with the students sorted from the strongest."""
     strength = abs(runs.v) * np.sqrt(np.einsum("...ii->...i", runs.Q.values))
     return strength.copy(data=-np.sort(-strength)).mean("alpha")
 

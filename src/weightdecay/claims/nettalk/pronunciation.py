@@ -12,7 +12,7 @@ _SEEDS = [0, 1, 2, 3, 4]
 
 
 def _gain(sizes: Evidence, variable: str) -> xr.DataArray:
-    """The relative gain from decay. The two runs of a seed share their words, so they are paired."""
+    """Return the relative gain from decay. The two runs of a seed share their words, so they are paired."""
     errors = sizes.about(words=[400, 700, 1000, 2000, 3000, 4000, 5000], decay=[0, 8e-5], seed=_SEEDS)[variable]
     return 1 - errors.isel(decay=1) / errors.isel(decay=0)
 

@@ -20,6 +20,7 @@ _NOTICEABLE, _WINDOW = 0.01, 8000
 
 
 def _rises(source: Evidence, values: xr.DataArray, name: str) -> Finding:
+    """Return the finding that the values rise strictly from each to the next."""
     return Finding(source, (values[1:].values > values[:-1].values).all(), f"{name} = {listed(values, '.4g')}")
 
 
@@ -41,7 +42,7 @@ def noisy_plateau(fixed_points: Evidence, fig4_ode: Evidence) -> Findings:
 
 
 def _best_gain(runs: Evidence, values: xr.DataArray, free: xr.DataArray) -> tuple[float, str]:
-    """The largest share that a decay takes off, as a median over any starts, and where it does so."""
+    """Return the largest share that a decay takes off, as a median over any starts, and where it does so."""
     gains = 1 - values.isel(gamma=slice(1, None)) / free
     typical = gains.median("start_seed") if "start_seed" in gains.dims else gains
     best = gains.isel(typical.argmax(...))
@@ -51,6 +52,7 @@ def _best_gain(runs: Evidence, values: xr.DataArray, free: xr.DataArray) -> tupl
 
 
 def _never_helps(source: Evidence, what: str, gains: list[tuple[float, str]]) -> Finding:
+    """Return the finding that even the largest of these gains is too small to notice."""
     gain, where = max(gains)
     return Finding(
         source, gain < _NOTICEABLE, f"{what} falls by {gain:.1%} ({where})" if gain > 0 else f"{what} never falls"

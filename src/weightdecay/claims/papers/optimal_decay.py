@@ -23,16 +23,18 @@ _SHORTENS = "a positive γ shortens the plateau"
 
 
 def _best_rate(rates: Evidence, scenario: Mapping[str, Any]) -> Evidence:
+    """Return the run that optimised the learning rate for this scenario."""
     return rates.about(scenario, eta=ANY, controls=("eta",))
 
 
 def _at_best_rate(control: Evidence, rates: Evidence, scenario: Mapping[str, Any]) -> Evidence:
+    """Return the run that optimised the decay on top of that best learning rate."""
     _best_rate(rates, scenario)
     return control.about(scenario, eta={"from": rates.name})
 
 
 def _on_plateau(run: Evidence, variable: str, start: float = 0, stop: float = 1) -> xr.DataArray:
-    """A schedule's values on the intervals between two shares of the time to escape."""
+    """Return a schedule's values on the intervals between two shares of the time to escape."""
     values = run[variable]
     shares = (values.interval_start + values.interval_end) / 2 / escaped(run)
     if not (inside := (shares >= start) & (shares <= stop)).any():
@@ -41,7 +43,7 @@ def _on_plateau(run: Evidence, variable: str, start: float = 0, stop: float = 1)
 
 
 def _gain(run: Evidence) -> xr.DataArray:
-    """The share of the final error that the schedule takes away."""
+    """Return the share of the final error that the schedule takes away."""
     end = run.settings["alpha_end"]
     if end not in run["eps_g"].alpha:
         raise NotChecked(f"{run.name} does not record the end of its window")
@@ -49,12 +51,14 @@ def _gain(run: Evidence) -> xr.DataArray:
 
 
 def _shortens(run: Evidence) -> Findings:
+    """Yield the findings that the decay is positive on the plateau, and that it brings the escape forward."""
     typical, before, after = _on_plateau(run, "gamma_opt").median(), run["escape_alpha_baseline"], escaped(run)
     yield Finding(run, typical > 0, f"median γ on the plateau {typical:.3g}")
     yield Finding(run, after < 0.95 * before, f"escape at α = {after:.0f}, against {before:.0f}")
 
 
 def _vanishes(run: Evidence) -> Finding:
+    """Return the finding that the decay has nearly gone by the end of the window."""
     gamma = abs(run["gamma_opt"])
     last, peak = gamma[-3:].max(), gamma.max()
     return Finding(run, last < 0.05 * peak, f"|γ| up to {last:.1g} in the last 3 intervals, from {peak:.2g}")

@@ -16,7 +16,7 @@ _SETTLED, _TINY = 30_000, 1e-5  # a time by which every run is at rest, and a de
 
 
 def _shifts(evidence: Evidence, until: float = _SETTLED, **stated: Any) -> xr.Dataset:
-    """How far R, Q, S and C end from the teacher's."""
+    """Return how far R, Q, S and C end from their values for a perfect student."""
     run = evidence.about(FIG1, until=until, **stated)
     return own_and_other(run["R"].isel(alpha=-1), run["Q"].isel(alpha=-1)) - _TEACHER
 

@@ -144,7 +144,7 @@ def one_unstable_mode(fixed_points: Evidence) -> Findings:
 
 
 def on_plateau(run: Evidence, variable: str, share: float = 0.5) -> xr.DataArray:
-    """A variable at this share of the time to escape."""
+    """Return a variable at this share of the time to escape."""
     wanted = share * escaped(run)
     values = run[variable].sel(alpha=wanted, method="nearest")
     if (abs(values.alpha / wanted - 1) > 0.1).any():

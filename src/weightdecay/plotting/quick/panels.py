@@ -21,10 +21,12 @@ Key = dict[str, Any]  # an artist for each kind of gap that has been drawn
 
 
 def _spans_decades(values: np.ndarray) -> bool:
+    """Say whether these values are better shown on a logarithmic scale."""
     return bool(values.size and values.min() >= 0 and values.max() > 30 * values.min() and np.median(values) > 0)
 
 
 def scale_of(series: Series) -> Normalize:
+    """Return a linear or a logarithmic scale that suits the series."""
     values = series.values.values[np.isfinite(series.values.values)]
     if "_opt" in series.name or not _spans_decades(values):
         return Normalize(values.min(), values.max()) if values.size else Normalize(0, 1)
@@ -33,13 +35,14 @@ def scale_of(series: Series) -> Normalize:
 
 
 def set_scale(panel: Axes, scales: list[Normalize]) -> None:
+    """Make the panel's vertical axis logarithmic, if one of the scales is and all are positive."""
     if any(isinstance(scale, LogNorm) for scale in scales) and all(float(scale.vmin or 0) > 0 for scale in scales):
         ends = np.array([(scale.vmin, scale.vmax) for scale in scales])
         panel.set(yscale="log", ylim=(ends.min() / 1.5, 1.5 * ends.max()))
 
 
 def positions(values: xr.DataArray, dim: Hashable, axis: Any, as_cells: bool = False) -> np.ndarray:
-    """Where a coordinate's values go along an axis, which is labelled and scaled to suit."""
+    """Return where a coordinate's values go along an axis, and label and scale that axis to suit."""
     given = values[dim].values
     axis.set_label_text("" if dim == "point" else name_text(dim))
     if dim == "point" or given.dtype.kind not in "if" or (as_cells and len(given) <= 12):
@@ -57,7 +60,7 @@ def positions(values: xr.DataArray, dim: Hashable, axis: Any, as_cells: bool = F
 
 
 def curve(panel: Axes, series: Series, dim: Hashable, style: Mapping[str, Any], key: Key) -> None:
-    """One case of a series, along `dim`. A style without a line gets error bars in place of a band."""
+    """Draw one case of a series along `dim`. A style without a line gets error bars in place of a band."""
     x, y, errors = (
         positions(series.values, dim, panel.xaxis),
         series.values.values.ravel(),
@@ -108,12 +111,15 @@ def curve(panel: Axes, series: Series, dim: Hashable, style: Mapping[str, Any], 
 
 
 def _edges(centres: np.ndarray, axis: Any) -> np.ndarray:
+    """Return the edges of a map's cells, halfway between their centres on the axis's own scale."""
     scale = axis.get_transform()
     even = np.pad(scale.transform(centres.astype(float)), 1, "reflect", reflect_type="odd")
     return scale.inverted().transform((even[:-1] + even[1:]) / 2)
 
 
 def colour_map(panel: Axes, series: Series, x: Hashable, y: Hashable, scale: Normalize, label: str, key: Key) -> None:
+    """Draw a series over two dimensions, with a shade of its own for each reason that a cell has no number."""
+
     def cells(array: xr.DataArray) -> np.ndarray:
         return array.squeeze().transpose(y, x).values
 

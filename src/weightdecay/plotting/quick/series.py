@@ -18,6 +18,8 @@ DIVERGED, FAILED, NO_ESCAPE, INFINITE = "diverged", "failed", "never escaped", "
 
 
 class Series(NamedTuple):
+    """One variable of a result, averaged over any replicas."""
+
     name: str
     values: xr.DataArray
     errors: xr.DataArray  # standard errors; NaN where there are none
@@ -26,6 +28,7 @@ class Series(NamedTuple):
 
     @classmethod
     def of(cls, data: xr.Dataset, name: str) -> Self:
+        """Return the series of a variable, or of its mean if only that was kept."""
         values = data[name if name in data else f"{name}_mean"]
         errors = data.get(f"{name}_sem", values * np.nan)
         if "replica" in values.dims:
@@ -44,17 +47,18 @@ class Series(NamedTuple):
         return cls(name, values, errors.transpose(*values.dims), status.transpose(*values.dims), along)
 
     def at(self, positions: Mapping[Hashable, int]) -> Self:
+        """Return the part at these positions. Dimensions that the series lacks are ignored."""
         values, errors, status = (
             array.isel(positions, missing_dims="ignore") for array in (self.values, self.errors, self.status)
         )
         return self._replace(values=values, errors=errors, status=status)
 
     def cases(self) -> list[Hashable]:
-        """The dimensions that tell its curves, or its single values, apart."""
+        """Return the dimensions that tell its curves, or its single values, apart."""
         return [dim for dim, size in self.values.sizes.items() if size > 1 and dim != self.along]
 
     def final(self) -> Self:
-        """Each curve's last value, which a diverged run lacks."""
+        """Return the last value of each curve, which is NaN for a run that diverged."""
         assert self.along
         steps = xr.DataArray(np.arange(self.values.sizes[self.along]), dims=[self.along])
         last = xr.where(self.values.notnull(), steps, 0).max(self.along)
@@ -62,7 +66,7 @@ class Series(NamedTuple):
         return type(self)(self.name, values.where(status != Status.DIVERGED), errors, status, None)
 
     def gaps(self) -> dict[str, xr.DataArray]:
-        """Where there is no number to draw, by the reason."""
+        """Return a mask of the places that have no number to draw, for each reason."""
         missing, diverged = self.values.isnull(), self.status == Status.DIVERGED
         return {
             DIVERGED: missing & diverged,
@@ -72,6 +76,7 @@ class Series(NamedTuple):
         }
 
     def is_constant(self) -> bool:
+        """Say whether a line of text can stand in for a plot of it."""
         values = self.values.values
         if np.isnan(values).all():
             return sum(bool(where.any()) for where in self.gaps().values()) <= 1
@@ -81,10 +86,11 @@ class Series(NamedTuple):
 
 
 def main_variables(data: xr.Dataset) -> list[str]:
+    """Return the variables that are worth plotting, the most important first."""
     present = [str(name).removesuffix("_mean") for name in data.data_vars if name != "status"]
     return [name for name in _FIRST if name in present] or present[:1] or ["status"]
 
 
-def spread(count: int, most: int) -> list[int]:
-    """At most so many of `count` positions, evenly from the first to the last."""
+def evenly_spaced(count: int, most: int) -> list[int]:
+    """Return at most `most` of `count` positions, spaced evenly from the first to the last."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()

@@ -13,14 +13,17 @@ _NAMES = SYMBOLS | {"eps_g": r"$\epsilon_g$", "escape_alpha": "α at escape", "g
 
 
 def plain(text: str) -> str:
+    """Return a text that matplotlib will not read as mathematics."""
     return text.replace("$", r"\$")
 
 
 def name_text(name: Hashable) -> str:
+    """Return the label of a variable or a setting, which is its symbol if it has one."""
     return _NAMES.get(str(name), plain(str(name).removesuffix("_case")))
 
 
 def _in_full(value: Any) -> str:
+    """Return the text of a coordinate's value, which may itself be JSON."""
     is_json = isinstance(value, str) and value.startswith(("[", "{"))
     try:
         return value_text(json.loads(value) if is_json else value)
@@ -29,7 +32,7 @@ def _in_full(value: Any) -> str:
 
 
 def _shortened(texts: list[str]) -> list[str]:
-    """Long texts are cut to where they differ, and numbered if that does not tell them apart."""
+    """Return the texts, with long ones cut to where they differ, and numbered if that is not enough."""
     if max(map(len, texts)) <= _LONGEST:
         return texts
     alike = next(
@@ -42,7 +45,7 @@ def _shortened(texts: list[str]) -> list[str]:
 
 
 def value_texts(values: xr.DataArray, dim: Hashable) -> list[str]:
-    """A different label for each position along a dimension."""
+    """Return a different label for each position along a dimension."""
     if dim == "point":
         settings = [name for name, about in values.coords.items() if about.dims == (dim,) and name != dim]
         columns = {name_text(name): _shortened([*map(_in_full, values[name].values.tolist())]) for name in settings}
@@ -59,11 +62,12 @@ def value_texts(values: xr.DataArray, dim: Hashable) -> list[str]:
 
 
 def case_texts(values: xr.DataArray, dim: Hashable) -> list[str]:
+    """Return a label such as "γ = 0.01" for each position along a dimension."""
     return [text if dim == "point" else f"{name_text(dim)} = {text}" for text in value_texts(values, dim)]
 
 
 def setting_texts(data: xr.Dataset) -> list[str]:
-    """The main settings of a result, with those that have been selected from a sweep."""
+    """Return the main settings of a result, with those that have been selected from a sweep."""
     chosen = [dim for dim in data.attrs.get("swept", "").split() if dim in data.coords and dim not in data.dims]
     shared = plain(settings_text(data)).split(", ") if "settings" in data.attrs else []
     return shared + [text for dim in chosen for text in case_texts(data[dim].expand_dims(dim), dim)]

@@ -1,4 +1,4 @@
-"""The axes of a sweep: each a list of cases, and each case some settings."""
+"""The axes of a sweep. An axis is a list of cases, and a case gives values to one or more settings."""
 
 import json
 import re
@@ -19,15 +19,19 @@ POINT = "point"  # the dimension of an explicit list of points
 
 
 class Axis(NamedTuple):
+    """One dimension of a sweep: a swept setting, or the explicit list of points."""
+
     name: str
     cases: list[dict[str, Any]]
     written: Any  # the plain form that `settings` records
 
     def settings(self) -> list[str]:
+        """Return the names of the settings that vary along this axis."""
         return list(dict.fromkeys(key for case in self.cases for key in case))
 
 
 def parse_setting(spec: type[Run], key: str, value: Any) -> Any:
+    """Return a setting's checked value, or a `Reference` if it comes from another experiment."""
     if is_reference(value) and key in spec.model_fields:
         if "start_seed" not in spec.model_fields:
             raise SettingsError(f"{key}: kind {spec.kind} takes nothing from other experiments")
@@ -36,7 +40,7 @@ def parse_setting(spec: type[Run], key: str, value: Any) -> Any:
 
 
 def parse_case(spec: type[Run], key: str, value: Any) -> Any:
-    """As `parse_setting`, with a number snapped to the decimal that was meant, so that `sel` finds it."""
+    """Return a checked value on an axis. A number is rounded to the decimal that was meant, so `sel` finds it."""
     value = parse_setting(spec, key, value)
     if key == "alpha" and isinstance(value, tuple) and len(value) == 1:
         value = value[0]
@@ -44,11 +48,12 @@ def parse_case(spec: type[Run], key: str, value: Any) -> Any:
 
 
 def plain(value: Any) -> Any:
-    """A parsed setting as JSON would hold it."""
+    """Return a parsed setting as JSON would hold it."""
     return to_jsonable_python(value.plain() if isinstance(value, Reference) else value)
 
 
 def label(value: Any) -> str:
+    """Return the text that stands for a value in a coordinate or a message."""
     return value if isinstance(value, str) else json.dumps(plain(value), ensure_ascii=False)
 
 
@@ -62,7 +67,7 @@ def labels(values: Sequence[Any]) -> np.ndarray:
 
 
 def written_values(written: Any) -> Sequence[Any]:
-    """The values of an axis, not yet checked."""
+    """Return the values of an axis that was written as a list or a range. They are not checked yet."""
     if isinstance(written, Mapping):
         return Range.of(written).values()
     if hasattr(written, "__array__"):  # NumPy's, a DataArray or a Series
@@ -75,6 +80,7 @@ def written_values(written: Any) -> Sequence[Any]:
 
 
 def setting_axis(spec: type[Run], key: str, written: Any, given: Sequence[Any]) -> Axis:
+    """Return the axis of one swept setting, from the form in which it was `written` and its `given` values."""
     values = [parse_case(spec, key, value) for value in given]
     if all(type(value) is float for value in values):
         values = list(tidy_all(tuple(values)))
@@ -93,6 +99,7 @@ def setting_axis(spec: type[Run], key: str, written: Any, given: Sequence[Any]) 
 
 
 def points_axis(spec: type[Run], points: Any) -> Axis:
+    """Return the axis of an explicit list of points."""
     if not isinstance(points, list | tuple) or not all(isinstance(point, Mapping) for point in points):
         raise SettingsError("should be a list of settings, such as [{K: 2, eta: 1}, {K: 3, eta: 0.7}]")
     if not points:

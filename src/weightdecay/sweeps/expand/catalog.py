@@ -27,11 +27,12 @@ def _check_name(name: str) -> None:
 
 
 def place_of(name: str) -> str:
+    """Return the words with which an error message names an experiment."""
     return f"experiment {name!r}" if name else "experiment"
 
 
 class Catalog(dict[str, Experiment]):
-    """Experiments by name, each after those that it uses. `wd.run`'s own has the empty name."""
+    """Experiments by name, each after those that it refers to. One that `wd.run` is given directly has the name ""."""
 
     def __init__(self, entries: Mapping[str, Any]) -> None:
         parsed = {}
@@ -71,7 +72,7 @@ class Catalog(dict[str, Experiment]):
         return {other: experiment.plain() for other, experiment in self._needed_for(name).items()}
 
     def point(self, name: str, index: int) -> tuple[Run, dict[str, Source]]:
-        """A point's settings, and for each that is a reference, the point that it refers to."""
+        """Return a point's settings, and for each setting that is a reference, the point that it refers to."""
         run, references = self[name].point(index)
         sources = {}
         for key in sorted(references):
@@ -81,7 +82,11 @@ class Catalog(dict[str, Experiment]):
         return run, sources
 
     def _locate(self, reference: Reference, run: Run, unknown: Container[str]) -> int:
-        """The point that `at` picks. An axis that it leaves out follows the run's own setting, unless `unknown`."""
+        """Return the index of the point that a reference picks.
+
+        Along an axis that `at` leaves out, it is the point with the run's own value of that setting. That does not work
+        for the settings in `unknown`, which are references themselves.
+        """
         name, source, at = reference.experiment, self[reference.experiment], dict(reference.at)
         for key in at.keys() - (swept := [axis.name for axis in source.axes]):
             raise SettingsError(f"at: '{name}' does not sweep {key}; {suggestion(key, swept)}")
@@ -100,6 +105,7 @@ class Catalog(dict[str, Experiment]):
         return int(np.ravel_multi_index(position, source.shape)) if position else 0
 
     def _check_fit(self, key: str, name: str, source: Run, run: Run) -> None:
+        """Refuse a reference whose source cannot give the run its setting `key`."""
         outputs = kept_outputs(source.outputs(), self[name].keep)
         for variable in needs(key, source, run):
             if variable not in outputs:

@@ -25,6 +25,8 @@ _OWN_KEYS = ("kind", "sweep", "points", "keep", "target")
 
 @dataclass(frozen=True)
 class Experiment:
+    """The checked settings of an experiment: those that are `fixed`, and the `axes` of those that vary."""
+
     spec: type[Run]
     fixed: dict[str, Any]
     axes: list[Axis]
@@ -40,7 +42,7 @@ class Experiment:
 
     @classmethod
     def parse(cls, entry: Any) -> Self:
-        """Check each setting by itself. `Catalog` checks how they combine."""
+        """Return the experiment of a config's entry. Each setting is checked alone; `point` checks how they combine."""
         if isinstance(entry, cls):
             return entry
         if not isinstance(entry, Mapping):
@@ -56,13 +58,14 @@ class Experiment:
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
+        """The number of cases along each axis."""
         return tuple(len(axis.cases) for axis in self.axes)
 
     def __len__(self) -> int:
         return prod(self.shape)
 
     def swept_at(self, index: int) -> dict[str, Any]:
-        """The swept settings of a point. Points are numbered as in a C-ordered array."""
+        """Return the swept settings of a point. Points are numbered as in a C-ordered array."""
         settings: dict[str, Any] = {}
         for axis in reversed(self.axes):
             index, position = divmod(index, len(axis.cases))
@@ -71,12 +74,12 @@ class Experiment:
 
     @cached_property
     def sources(self) -> list[tuple[str, Reference]]:
-        """Every reference that any point makes, with its key."""
+        """Every reference that any point makes, with the name of its setting."""
         cases = [self.fixed, *(case for axis in self.axes for case in axis.cases)]
         return [(key, value) for case in cases for key, value in case.items() if isinstance(value, Reference)]
 
     def point(self, index: int) -> tuple[Run, dict[str, Reference]]:
-        """A point's settings, with placeholders for its references, and those references."""
+        """Return a point's checked settings, with placeholders for its references, and those references."""
         settings = self.fixed | self.swept_at(index)
         references = (
             {key: value for key, value in settings.items() if isinstance(value, Reference)} if self.sources else {}
@@ -85,18 +88,19 @@ class Experiment:
             return self.spec(**settings | {key: PLACEHOLDERS[key] for key in references}), references
 
     def describe_point(self, index: int) -> str:
+        """Return a point's swept settings as text, for a message."""
         return ", ".join(f"{key} = {label(value)}" for key, value in reversed(self.swept_at(index).items()))
 
     @contextmanager
     def at_point(self, index: int) -> Iterator[None]:
-        """Name the point after the message of any `SettingsError`."""
+        """Add the point's description to the message of any `SettingsError` from the block."""
         try:
             yield
         except SettingsError as error:
             raise SettingsError(f"{error} (at {self.describe_point(index)})" if self.axes else error) from None
 
     def plain(self) -> dict[str, Any]:
-        """The entry in full, defaults included. Parsing it gives this experiment again."""
+        """Return the entry in full, defaults included. Parsing it gives this experiment again."""
         always_swept = {key for axis in self.axes for key in axis.settings() if all(key in case for case in axis.cases)}
         entry = {
             key: plain(self.fixed.get(key, field.default))
@@ -109,6 +113,7 @@ class Experiment:
 
 
 def _choice(key: str, value: Any, choices: list[str], entry: Mapping[str, Any]) -> str:
+    """Return the value of a required key, if it is one of the choices."""
     if value is None:
         near = [other for other in entry if other != key and f"'{key}'" in suggestion(other, [key])]
         cause = f"is '{near[0]}' a misspelling of it?" if near else f"the choices are {', '.join(choices)}"
@@ -119,6 +124,7 @@ def _choice(key: str, value: Any, choices: list[str], entry: Mapping[str, Any]) 
 
 
 def _parse_axes(spec: type[Run], entry: Mapping[str, Any]) -> list[Axis]:
+    """Return the axes of an entry: its list of points first, if it has one, and then each swept setting."""
     sweep, points = entry.get("sweep"), entry.get("points")
     with located("sweep"):
         if not isinstance(sweep, Mapping | None):
@@ -140,6 +146,7 @@ def _parse_axes(spec: type[Run], entry: Mapping[str, Any]) -> list[Axis]:
 
 
 def _parse_keep(keep: Any) -> tuple[str, ...] | None:
+    """Return the sorted names under `keep`, or None if everything is kept."""
     names = [keep] if isinstance(keep, str) else keep
     if names is None:
         return None
@@ -149,6 +156,7 @@ def _parse_keep(keep: Any) -> tuple[str, ...] | None:
 
 
 def parse_target(target: Any) -> str:
+    """Return the name under `target`, if it can be the name of a rule."""
     if not isinstance(target, str) or not re.fullmatch(r"[^\W\d]\w{0,99}", target):
         raise SettingsError("target: should be one name, of letters, digits and '_', that starts with a letter")
     if re.fullmatch(_RULES, target):

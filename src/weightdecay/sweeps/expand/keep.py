@@ -12,6 +12,7 @@ _STATISTICS = {"mean": "mean over replicas", "sem": "standard error of the mean 
 
 
 def on_offer(outputs: Mapping[str, Output]) -> dict[str, Output]:
+    """Return all that `keep` can name: the outputs, and the mean and standard error of those with replicas."""
     statistics = {
         f"{name}_{suffix}": Output(output.dims[1:], f"{output.long_name}: {meaning}")
         for name, output in outputs.items()
@@ -22,7 +23,7 @@ def on_offer(outputs: Mapping[str, Output]) -> dict[str, Output]:
 
 
 def kept_outputs(outputs: Mapping[str, Output], keep: Sequence[str] | None) -> Mapping[str, Output]:
-    """`status` always stays, and so do the labels of what stays."""
+    """Return the variables that are kept. `status` always is, and so are the coordinates of any that are."""
     if keep is None:
         return outputs
     offered = on_offer(outputs)
@@ -35,11 +36,12 @@ def kept_outputs(outputs: Mapping[str, Output], keep: Sequence[str] | None) -> M
 
 
 def stored_names(outputs: Mapping[str, Output], kept: Iterable[str]) -> frozenset[str]:
-    """A statistic is stored as the replicas that it is taken over, so that their number can change."""
+    """Return the outputs to store. For a mean or an error these are its replicas, so that more can be added."""
     return frozenset(name if name in outputs else name.rpartition("_")[0] for name in kept)
 
 
 def _kept_array(arrays: Mapping[str, np.ndarray], name: str) -> np.ndarray:
+    """Return one kept variable of a batch, computing it if it is a statistic over replicas."""
     if name == "status":  # of a point, the highest among its replicas
         return arrays[name].reshape(len(arrays[name]), -1).max(axis=1)
     if name in arrays:
@@ -51,5 +53,5 @@ def _kept_array(arrays: Mapping[str, np.ndarray], name: str) -> np.ndarray:
 
 
 def kept_part(batch: Batch, kept: Iterable[str]) -> Batch:
-    """From a batch of whole points, with at least their `stored_names`."""
+    """Return the kept variables of a batch of whole points, which must hold their `stored_names`."""
     return batch._replace(arrays={name: _kept_array(batch.arrays, name) for name in kept})

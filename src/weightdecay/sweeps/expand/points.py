@@ -14,7 +14,7 @@ _NO_SOURCES: dict[str, Source] = {}
 
 
 class Layout(NamedTuple):
-    """The shape of a point. Its neighbours mostly share it."""
+    """The variables and sizes of a point. Neighbouring points mostly share one such object."""
 
     outputs: Mapping[str, Output]
     dimensions: Dimensions
@@ -34,6 +34,8 @@ class Layout(NamedTuple):
 
 
 class Point(NamedTuple):
+    """One point of a sweep: its key, its shape, what it reads, and its estimated cost on one core."""
+
     key: str
     layout: Layout
     sources: dict[str, Source]
@@ -50,14 +52,14 @@ class Point(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """Some of the replicas of the point with that index."""
+    """Some of the replicas of the point with this index. A point without replicas counts as having one."""
 
     point: int
     replicas: range
 
 
 def points_of(catalog: Catalog, name: str, indices: Iterable[int], keys: Keys | None) -> Iterator[Point]:
-    """Each is checked on the way."""
+    """Yield these points of an experiment, checking each. Without `keys`, their keys are empty."""
     experiment, layout = catalog[name], None
     for index in indices:
         with experiment.at_point(index):

@@ -19,10 +19,13 @@ PLACEHOLDERS = {**{name: rate.bounds[1] / 4 for name, rate in RATES.items()}, "s
 
 
 class Reference(NamedTuple):
+    """A setting that is taken from the result of another experiment."""
+
     experiment: str
     at: tuple[tuple[str, Any], ...]  # picks a point of its sweep
 
     def plain(self) -> dict[str, Any]:
+        """Return the reference as a config would write it."""
         return {"from": self.experiment, **({"at": dict(self.at)} if self.at else {})}
 
 
@@ -38,6 +41,7 @@ def _parse_pick(axis: Any, value: Any) -> Any:
 
 
 def parse_reference(key: str, value: Mapping[str, Any]) -> Reference:
+    """Return the checked reference that stands in place of the setting `key`."""
     if key not in NEEDS:
         raise SettingsError(f"{key}: cannot come from another experiment; only {', '.join(NEEDS)} can")
     for unknown in value.keys() - {"from", "at"}:
@@ -49,17 +53,17 @@ def parse_reference(key: str, value: Mapping[str, Any]) -> Reference:
 
 
 def inherits_weights(run: Run) -> bool:
-    """Whether a start from another experiment brings its output weights along."""
+    """Say whether a start from another experiment brings its output weights along."""
     return vars(run)["v0"] is None
 
 
 def needs(key: str, source: Run, run: Run) -> list[str]:
-    """The variables of the source that a run takes."""
+    """Return the variables of the source's result that the run takes for its setting `key`."""
     return [*NEEDS[key], *["v"] * (key == "start" and "v" in source.outputs() and inherits_weights(run))]
 
 
 def settings_from(key: str, result: Result, run: Run) -> dict[str, Any] | None:
-    """What a reference under `key` stands for, or None if the source failed."""
+    """Return the settings that a reference under `key` stands for, or None if the source has failed."""
     if result["status"] != Status.SUCCESS:
         return None
     if key != "start":

@@ -19,20 +19,27 @@ MAX_TOTAL_NUMBERS = 5_000_000_000  # in one experiment's file: 40 GB
 
 @dataclass
 class Survey:
+    """All the points of an experiment, and the variables and dimensions that hold any of them."""
+
     points: list[Point] = field(default_factory=list)
     outputs: dict[str, Output] = field(default_factory=dict)  # what any point keeps
     dimensions: Dimensions = field(default_factory=dict)  # wide enough for every point
 
     def files(self) -> set[str]:
+        """Return the files that any point reads."""
         return {path for point in self.points for path in point.files}
 
 
 def folded_dims(experiment: Experiment) -> set[str]:
-    """Axes of numbers. One that shares its name with a point's own dimension, as alpha can, replaces it."""
+    """Return the axes whose cases are numbers. One that has the name of a point's own dimension replaces it.
+
+    A sweep over `alpha`, for example, gives one dimension `alpha` and not two.
+    """
     return {axis.name for axis in experiment.axes if all(type(case.get(axis.name)) is float for case in axis.cases)}
 
 
 def _widen(survey: Survey, outputs: Mapping[str, Output], dimensions: Dimensions, grids: dict[str, set[float]]) -> None:
+    """Make the survey's variables and dimensions large enough for one more shape of point."""
     for name, output in outputs.items():
         if survey.outputs.setdefault(name, output).dims != output.dims:
             raise SettingsError(f"{name} would have other dimensions here; give a list at every point, or at none")
@@ -46,6 +53,7 @@ def _widen(survey: Survey, outputs: Mapping[str, Output], dimensions: Dimensions
 
 
 def _check_total(experiment: Experiment, survey: Survey) -> None:
+    """Refuse an experiment whose file would be past the limit of size."""
     folded = folded_dims(experiment)
     each = numbers_in(survey.outputs, survey.dimensions | dict.fromkeys(folded, 1))
     if each > MAX_NUMBERS or each * len(experiment) > MAX_TOTAL_NUMBERS:
@@ -57,7 +65,7 @@ def _check_total(experiment: Experiment, survey: Survey) -> None:
 
 
 def survey_points(catalog: Catalog, name: str, keys: Keys | None = None) -> Survey:
-    """Without `keys`, which only the store needs, the points have none."""
+    """Check every point of an experiment, and return the survey. Only the store needs `keys`."""
     experiment, survey = catalog[name], Survey()
     offered: dict[str, Output] = {}
     grids: dict[str, set[float]] = {}

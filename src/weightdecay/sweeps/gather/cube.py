@@ -26,6 +26,8 @@ _FAILURES = {
 
 
 class Cube:
+    """The layout of an experiment's Dataset: its `header`, and the place of each point's values in it."""
+
     def __init__(self, catalog: Catalog, name: str, survey: Survey) -> None:
         self.experiment, self.survey = catalog[name], survey
         spec, self.folded = self.experiment.spec, folded_dims(self.experiment)
@@ -47,6 +49,7 @@ class Cube:
         self.header = Header(coordinates | inner_coordinates(spec, inner), variables, attrs)
 
     def _axis_coordinates(self, axis: Axis, taken: set[str]) -> dict[str, Coordinate]:
+        """Return a coordinate for each setting along an axis, under a name that is not `taken`."""
         fields, coordinates = self.experiment.spec.model_fields, {}
         if axis.name == POINT:
             coordinates[POINT] = coordinate(POINT, np.arange(len(axis.cases)), "position in the list of points")
@@ -58,26 +61,29 @@ class Cube:
         return coordinates
 
     def point_shape(self, name: str) -> tuple[int, ...]:
+        """Return the shape that one point takes up in a variable."""
         return self.header.shape(name)[len(self.experiment.axes) :]
 
     def point_bytes(self) -> int:
+        """Return the size of one point, over all variables."""
         return 8 * sum(prod(self.point_shape(name)) for name in self.header.variables)
 
     def blank(self, count: int) -> Result:
-        """Room for the values of so many points, one a row."""
+        """Return arrays of NaN with one row for each of `count` points."""
         return {
             name: np.full((count, *self.point_shape(name)), 0 if name == "status" else np.nan, about.dtype)
             for name, about in self.header.variables.items()
         }
 
     def assemble(self, points: range, batches: Iterable[Batch]) -> Result:
-        """The values of consecutive points."""
+        """Return the values of a range of points, one in each row, from batches that hold them in any order."""
         values = self.blank(len(points))
         for batch in batches:
             self.place(batch, np.array(batch.points) - points.start, values)
         return values
 
     def place(self, batch: Batch, rows: np.ndarray, values: Result) -> None:
+        """Copy a batch into these rows of `values`, and add its texts to the header's attributes."""
         for name, array in batch.arrays.items():
             positions = []
             for dim in self.survey.outputs[name].dims:
@@ -92,7 +98,7 @@ class Cube:
 
 
 def status_report(experiment: Experiment, status: np.ndarray) -> str:
-    """How many points failed, how, and the first few of each. Empty if none did."""
+    """Return how many points failed in each way, with the first few. The text is empty if none did."""
     failures = []
     for flag, words in _FAILURES.items():
         if len(failed := np.flatnonzero(status == flag)):

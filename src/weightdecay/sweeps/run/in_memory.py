@@ -60,6 +60,7 @@ def entries_for(experiment: Any, uses: Mapping[str, Any], config: str | PathLike
 
 
 def _thread_count(threads: Any) -> int:
+    """Return the checked number of threads, which is all that are available if none is given."""
     if threads is None:
         return available_threads()
     if isinstance(threads, bool) or not hasattr(threads, "__index__") or threads < 1:

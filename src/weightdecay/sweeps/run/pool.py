@@ -17,16 +17,21 @@ _ENVIRONMENT = {
 }
 
 
-def _exit_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)
+def exit_with_parent(parent: int) -> None:
+    """Have this process end as soon as its parent, whose id is given, has gone, even if that was killed outright."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.name == "posix":  # only there does an orphan get a new parent
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends its workers
-    if os.name == "posix":  # only there does an orphan get a new parent
-        threading.Thread(target=_exit_with, args=[parent], daemon=True).start()
+    exit_with_parent(parent)
 
 
 @contextmanager

@@ -31,6 +31,8 @@ _LOADED_CODE = package_text()  # taken on import, so that it describes the code 
 
 
 class Solved(NamedTuple):
+    """A piece with its result."""
+
     piece: Piece
     batch: Batch
     seconds: float  # on one core
@@ -45,6 +47,7 @@ class _Request(NamedTuple):
 
 
 def _solve(solver: Solver, request: _Request) -> Solved:
+    """Compute one piece, and time it."""
     started = time.perf_counter()
     batch = solver.solve(request.piece.point, request.variables, request.piece.replicas)
     threads = min(request.usable_threads, available_threads())
