@@ -109,9 +109,9 @@ class Runner:
         self._on_threads(pieces[: self.cores])  # these may have to compile, so they are not timed
         pieces, seconds_each = pieces[self.cores :], 0.0
         while pieces and seconds_each * len(pieces) / self.cores < WORTH_SECONDS:
-            started, count = time.monotonic(), len(pieces)
-            pieces = self._on_threads(pieces, until=started + TRIAL_SECONDS)
-            seconds_each = self.cores * (time.monotonic() - started) / max(count - len(pieces), 1)
+            cpu_before, count = time.process_time(), len(pieces)
+            pieces = self._on_threads(pieces, until=time.monotonic() + TRIAL_SECONDS)
+            seconds_each = (time.process_time() - cpu_before) / max(count - len(pieces), 1)
         return pieces, seconds_each
 
     def _in_workers(self, pieces: Sequence[Piece], seconds_each: float) -> list[Piece]:
