@@ -39,13 +39,15 @@ def slurm(command):
 
 def jobs_of_this_test(before):
     """The threads, megabytes and minutes that each asked for."""
-    jobs = (line.split(",") for line in slurm("squeue --noheader --states all --sort i --format %C,%m,%l")[before:])
+    lines = slurm("squeue --noheader --states all --sort i --format %i,%C,%m,%l")
+    jobs = [rest for number, *rest in (line.split(",") for line in lines) if int(number) > before]
     return [(int(cores), int(memory.removesuffix("M")), int(limit.partition(":")[0])) for cores, memory, limit in jobs]
 
 
 @pytest.fixture
 def before():
-    return len(slurm("squeue --noheader --states all"))
+    """The number of the last job so far. SLURM forgets finished jobs after a while, so they cannot be counted."""
+    return max(map(int, slurm("squeue --noheader --states all --format %i")), default=0)
 
 
 def test_results_equal_local_ones_although_the_config_is_edited_while_jobs_wait(workflow, before):

@@ -1,7 +1,7 @@
 rule generate_sweep:
     """Write down an experiment's settings in full, and the jobs that compute the points which the store lacks."""
     input:
-        files=lambda wildcards: list(WD.plan(wildcards).files),
+        files=WD.files_read,
         metadata=WD.metadata_stamp,
     output:
         # Snakemake compares a folder by its date alone, so a netCDF file that is older is always gathered again.
@@ -17,6 +17,7 @@ rule generate_sweep:
     params:
         settings=lambda wildcards: WD.plan(wildcards).settings,
         code=lambda wildcards: WD.plan(wildcards).code,
+        files=lambda wildcards: list(WD.plan(wildcards).files),
         work=lambda wildcards: WD.plan(wildcards).work(),
     script:
         "../scripts/generate_sweep.py"

@@ -6,4 +6,4 @@ with logging_to(snakemake.log[0]):
     from weightdecay.jobs.plan import write_plan
 
     params = snakemake.params
-    write_plan(snakemake.output[0], params.settings, params.code, snakemake.input.files, params.work)
+    write_plan(snakemake.output[0], params.settings, params.code, params.files, params.work)

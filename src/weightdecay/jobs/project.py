@@ -154,6 +154,13 @@ class Project:
                 return plan
             raise OSError(f"there is no plan in {sweep_folder(wildcards.experiment)}: run snakemake again")
 
+    def files_read(self, wildcards: Any) -> list[str]:
+        """Return the data files that an experiment reads.
+
+        Snakemake would take braces in a path for a wildcard, so such a file is left out. Its hash is in the plan.
+        """
+        return [path for path in self.plan(wildcards).files if "{" not in path]
+
     def metadata_stamp(self, wildcards: Any) -> str:
         """Return an empty folder that is as old as Snakemake's record of params.
 
