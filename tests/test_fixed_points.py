@@ -1,3 +1,5 @@
+from itertools import count
+
 import numpy as np
 import oracle
 import pytest
@@ -7,6 +9,8 @@ from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 import weightdecay as wd
+from weightdecay.solvers.fixed_points import flow
+from weightdecay.solvers.fixed_points.full import FullFlow
 from weightdecay.solvers.fixed_points.reduced import ReducedFlow
 from weightdecay.spec.stationary import FixedPoint, Reason
 
@@ -96,11 +100,11 @@ def full_spectrum(point, eta, gamma, sigma2):
 @example(3, 2.3, 0.01, "symmetric")
 @example(4, 0.3, 0.002, "specialized")
 def test_four_small_blocks_hold_the_whole_spectrum(K, eta, gamma_tilde, phase):
-    flow = ReducedFlow(FixedPoint(K=K, eta=eta, gamma=eta * gamma_tilde, sigma2=0.05))
-    x = getattr(flow, phase)()
+    reduced = ReducedFlow(FixedPoint(K=K, eta=eta, gamma=eta * gamma_tilde, sigma2=0.05))
+    x = getattr(reduced, phase)()
     assume(x is not None)
     point = wd.fixed_point(wd.Scenario(K=K, eta=eta, gamma=eta * gamma_tilde, sigma2=0.05), phase)
-    modes, (_, rates) = flow.modes(x), full_spectrum(point, eta, eta * gamma_tilde, 0.05)
+    modes, (_, rates) = reduced.modes(x), full_spectrum(point, eta, eta * gamma_tilde, 0.05)
     np.testing.assert_allclose(np.repeat(modes.rates, modes.multiplicities), rates, atol=1e-8)
     np.testing.assert_allclose(point.growth_rate, rates[:4], atol=1e-8)
     assert (point.stable, point.unstable_modes) == (rates[0] < 0, (rates > 0).sum())
@@ -300,6 +304,34 @@ def test_a_failed_implicit_step_gives_no_warning(monkeypatch):
     rng = np.random.default_rng(0)
     monkeypatch.setattr(ReducedFlow, "drift", lambda self, x: 1e10 * rng.standard_normal(4))
     assert wd.fixed_point(wd.Scenario(K=2, eta=0.2)).status == wd.Status.NOT_CONVERGED
+
+
+def test_the_search_goes_on_after_a_failed_implicit_step(monkeypatch):
+    """The integrator is made to give up at its first step."""
+    scenario = wd.Scenario(K=3, M=2, eta=0.2, gamma=0.004, v0=5)
+    expected, take_step, steps = wd.fixed_point(scenario), flow._take_step, count()
+
+    def fail_at_first(solver):
+        if next(steps) == 0:
+            solver.status = "failed"
+        else:
+            take_step(solver)
+
+    monkeypatch.setattr(flow, "_take_step", fail_at_first)
+    xr.testing.assert_allclose(wd.fixed_point(scenario), expected, atol=1e-8)
+    assert next(steps) > 10
+
+
+def test_adams_small_mean_squares_are_not_mistaken_for_fast_rates():
+    scenario = wd.Scenario(K=1, M=2, eta=0.1, gamma=0.01, optimizer="adam", v0=4e-4)
+    point, end = wd.fixed_point(scenario, "specialized"), wd.integrate(scenario, [300])
+    assert point.status == wd.Status.SUCCESS
+    np.testing.assert_allclose(point.R, end.R[0], rtol=1e-3)
+
+
+def test_the_jacobian_exists_at_a_student_shorter_than_the_step_of_its_differences():
+    run = FixedPoint(K=3, M=2, eta=0.05, eta_v=0.05, optimizer="adam", start="near_teacher", start_scale=1e-3)
+    assert np.isfinite(FullFlow(run).jacobian(wd.Equations(run.in_time()).start)).all()
 
 
 def test_students_that_would_run_away_together_can_rest_apart():

@@ -14,11 +14,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.integrate import LSODA
+from scipy.linalg import matrix_balance
 
 from ...parallel import checkpoint
 from ...spec.run import Result
 
 _MAX_STEPS = 5000
+_MAX_RESTARTS = 5
 _MAX_NEWTON_STEPS = 40
 _RUNAWAY = 1e5  # a variable that is this many times the teachers' squared length counts as diverged
 _LEAST_SPECIALIZATION = 1e-5  # an eigenvector of size 1 that specializes the students by less does so only by rounding
@@ -38,9 +40,21 @@ def projection_onto(subspace: np.ndarray) -> np.ndarray:
     return (subspace / (subspace**2).sum(axis=0)).T
 
 
+def fastest_rate(jacobian: np.ndarray) -> float:
+    """Return about the largest rate in a Jacobian, or NaN if it is not finite.
+
+    That is its largest entry after balancing, which rescales the variables. Without that, a variable that is small,
+    such as one of Adam's mean squares, would give entries far above any true rate.
+    """
+    if not np.isfinite(jacobian).all():
+        return np.nan
+    balanced, _ = matrix_balance(jacobian, permute=False)
+    return float(np.abs(balanced).max())
+
+
 def _take_step(solver: LSODA) -> None:
     """Take one step. If that fails, the solver's status says so, and its warning would tell a user nothing."""
-    with _WARNING_FILTERS, warnings.catch_warnings():
+    with _WARNING_FILTERS, warnings.catch_warnings(), np.errstate(invalid="ignore", over="ignore"):
         warnings.filterwarnings("ignore", message="lsoda")
         solver.step()
 
@@ -132,24 +146,32 @@ class Flow(ABC):
         after `duration` in α. A finite duration is cut into 40 steps or more.
         """
         projection = projection_onto(subspace)
-        fastest = np.abs(projection @ self.jacobian(x) @ subspace).max()
+        fastest = fastest_rate(projection @ self.jacobian(x) @ subspace)
         if not 0 < fastest < np.inf or np.abs(self.drift(x)).max() <= 1e-16 * self.T * fastest:
             yield np.inf, x  # it is at rest already, whether that state is stable or not
             return
-        solver = LSODA(
-            fun=lambda _, y: projection @ self.drift(subspace @ y) / fastest,
-            jac=lambda _, y: projection @ self.jacobian(subspace @ y) @ subspace / fastest,
-            t0=0.0,
-            y0=projection @ x,
-            t_bound=duration * fastest,
-            rtol=1e-5,
-            atol=1e-8 * min(self.T, 1.0) / self.K,
-            first_step=1e-3,
-            max_step=duration * fastest / 40,
-        )
+
+        def solver_from(time: float, coefficients: np.ndarray) -> LSODA:
+            return LSODA(
+                fun=lambda _, y: projection @ self.drift(subspace @ y) / fastest,
+                jac=lambda _, y: projection @ self.jacobian(subspace @ y) @ subspace / fastest,
+                t0=time,
+                y0=coefficients,
+                t_bound=duration * fastest,
+                rtol=1e-5,
+                atol=1e-8 * min(self.T, 1.0) / self.K,
+                first_step=min(1e-3, duration * fastest - time),
+                max_step=duration * fastest / 40,
+            )
+
+        solver, restarts = solver_from(0.0, projection @ x), 0
         for _ in range(_MAX_STEPS):
             checkpoint()
             _take_step(solver)
+            if solver.status == "failed" and restarts < _MAX_RESTARTS:
+                # On a slow, curved path the history of a multistep method can mislead it. A new one has none.
+                solver, restarts = solver_from(solver.t, projection @ x), restarts + 1
+                continue
             if solver.status == "failed" or not np.abs(solver.y).max() < 10 * self.runaway_size():
                 return
             x = subspace @ solver.y

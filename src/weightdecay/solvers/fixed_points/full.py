@@ -13,10 +13,11 @@ from ...parallel import checkpoint
 from ...spec.run import Result
 from ...spec.stationary import Stationary
 from ..equations import Equations
-from .flow import BeyondReachError, Flow, Modes, projection_onto
+from .flow import BeyondReachError, Flow, Modes, fastest_rate, projection_onto
 
 _GENERIC_START = {"start": "random", "start_scale": 0.1, "Q0": None, "R0": None}  # it has no symmetry
 _PERTURBATION = 1e-3  # the relative size of a push that breaks a symmetry
+_FORWARD_STEP = 1e-8  # for the columns of the Jacobian that central differences cannot give
 _KINK_OFFSET = 1e-7  # rates are taken this far from a kink, and their relative error is the square root of this
 _LEAST_SPREAD = 0.02  # students whose directions spread by a smaller angle, in radians, count as parallel
 _ESCAPED = 0.2  # the specialization at which students have left the plateau, as for `escape_alpha`
@@ -45,7 +46,12 @@ class FullFlow(Flow):
         return self.equations.drift(x)
 
     def jacobian(self, x: np.ndarray) -> np.ndarray:
-        return self.equations.jacobian(x)
+        jacobian = self.equations.jacobian(x)
+        # A central difference can give a very short student a negative variance, where a quadrature has no value.
+        for column in np.flatnonzero(~np.isfinite(jacobian).all(axis=0)):
+            ahead = x + _FORWARD_STEP * (np.arange(len(x)) == column)
+            jacobian[:, column] = (self.drift(ahead) - self.drift(x)) / _FORWARD_STEP
+        return jacobian
 
     def observables(self, x: np.ndarray) -> Result:
         return self.equations.read(x)
@@ -85,7 +91,7 @@ class FullFlow(Flow):
         if has_kink:
             resolution = _KINK_OFFSET**0.5 * np.abs(eigenvalues).max()
         else:
-            resolution = self.precision * np.abs(jacobian).max()
+            resolution = self.precision * fastest_rate(jacobian)
         directions = (eigenvectors / np.abs(eigenvectors).max(axis=0)).T
         specializations = np.maximum(
             self._specialization_along(x, directions.real), self._specialization_along(x, directions.imag)
@@ -157,7 +163,7 @@ class FullFlow(Flow):
         if x is None or np.abs(self.observables(x)["R"]).max() < _PERTURBATION * self.T:
             return None
         jacobian = projection_onto(subspace) @ self.jacobian(x) @ subspace
-        return x if np.linalg.eigvals(jacobian).real.max() < self.precision * np.abs(jacobian).max() else None
+        return x if np.linalg.eigvals(jacobian).real.max() < self.precision * fastest_rate(jacobian) else None
 
     def symmetric(self, guess: np.ndarray | None = None) -> np.ndarray | None:
         # Averaging a state over the students makes trained output weights equal. Fixed ones keep their values, and
