@@ -334,6 +334,13 @@ def test_the_jacobian_exists_at_a_student_shorter_than_the_step_of_its_differenc
     assert np.isfinite(FullFlow(run).jacobian(wd.Equations(run.in_time()).start)).all()
 
 
+@pytest.mark.parametrize("gamma", [0.0417, 0.0459, 0.0508])
+def test_students_that_coincide_for_a_while_part_on_the_side_that_real_vectors_have(gamma):
+    point = wd.fixed_point(wd.Scenario(K=2, eta=0.004, gamma=gamma, eta_v=0.016, activation="square", T="correlated"))
+    assert point.status == wd.Status.SUCCESS
+    assert point.Q_own > point.Q_other - 1e-9
+
+
 def test_students_that_would_run_away_together_can_rest_apart():
     point = wd.fixed_point(wd.Scenario(K=100, eta=0.2, gamma=1e-6))
     assert point.status == 0

@@ -48,7 +48,8 @@ def fastest_rate(jacobian: np.ndarray) -> float:
     """
     if not np.isfinite(jacobian).all():
         return np.nan
-    balanced, _ = matrix_balance(jacobian, permute=False)
+    with np.errstate(invalid="ignore"):  # SciPy also casts the scales to integers, which a large one overflows
+        balanced, _ = matrix_balance(jacobian, permute=False)
     return float(np.abs(balanced).max())
 
 
@@ -191,6 +192,18 @@ class Flow(ABC):
                 earlier, next_comparison = x, 4 * time
         return x if np.abs(x).max() < self.runaway_size() else None
 
+    def _before_unrealizable(self, start: np.ndarray, subspace: np.ndarray) -> np.ndarray | None:
+        """Return a new start if the path runs away through states that real vectors cannot have, and otherwise None.
+
+        Students can coincide for a while and then part again. The errors of the steps then decide on which side of
+        Q_ii = Q_ik they part, and only one side is real. The new start is on that side, where the path crossed over.
+        """
+        last_realizable = x = start
+        for _, x in self.path(start, subspace):
+            if self.is_realizable(x):
+                last_realizable = x
+        return None if last_realizable is x else 0.999 * last_realizable + 0.001 * start
+
     def relax(self, start: np.ndarray, subspace: np.ndarray | None = None) -> np.ndarray | None:
         """Return the fixed point to which the flow leads from `start`, or None if the students run away.
 
@@ -198,6 +211,8 @@ class Flow(ABC):
         """
         subspace = np.eye(len(start)) if subspace is None else subspace
         x = self.settle(start, subspace)
+        if x is None and (second_start := self._before_unrealizable(start, subspace)) is not None:
+            x = self.settle(second_start, subspace)
         if x is None:
             return None
         root = self.newton(x, subspace)
