@@ -122,12 +122,12 @@ def test_adam_with_l2_goes_on_at_its_usual_pace_after_pruning_a_unit(seed):
 
 def test_slowing_a_pruned_unit_leaves_the_error_as_it_is():
     """The oracle follows the true, stiff equations for as long as it can."""
-    scenario = PRUNING.replace(K=2, M=1, eta=0.2, eta_v=0.2, gamma=0.02, gamma_v=0.02, adam_rate=0.5)
-    alpha = np.arange(5, 200, 5.0)
-    expected, _ = equations.trajectory(scenario, alpha, rtol=1e-8, steps=250)
-    assert abs(expected["v"][-1]).min() < 1e-5
+    scenario = PRUNING.replace(K=3, v0=[1, 1, 0.003], start="near_teacher", start_scale=0.1)
+    alpha = np.arange(1, 20.0)
+    expected, _ = equations.trajectory(scenario, alpha, rtol=1e-8, steps=200)
+    assert abs(expected["v"][-1]).min() < 1e-8
     result = wd.integrate(scenario, alpha[: len(expected["eps_g"])])
-    np.testing.assert_allclose(result.eps_g, expected["eps_g"], rtol=2e-6)
+    np.testing.assert_allclose(result.eps_g, expected["eps_g"], rtol=1e-6)
 
 
 def test_a_pruned_unit_returns_when_the_penalty_ends_as_it_does_in_a_simulation():

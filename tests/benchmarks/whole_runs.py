@@ -9,7 +9,7 @@ from processes import through_snakemake
 from timing import duration, on_cores, print_header, print_row
 
 import weightdecay as wd
-from weightdecay.solvers.ode import runge_kutta
+from weightdecay.solvers.ode import loop
 
 
 def grid(etas, gammas):
@@ -19,7 +19,7 @@ def grid(etas, gammas):
 
 def kernel_seconds(experiment):
     """The time spent inside the compiled integrator, on one thread."""
-    advance, spent = runge_kutta.advance, []
+    advance, spent = loop.advance, []
 
     def timed(*arguments):
         started = time.perf_counter()
@@ -28,11 +28,11 @@ def kernel_seconds(experiment):
         return outcome
 
     wd.integrate(wd.Scenario(K=3, eta=1), [1])
-    runge_kutta.advance = timed
+    loop.advance = timed
     try:
         wd.run(experiment, threads=1, progress=False)
     finally:
-        runge_kutta.advance = advance
+        loop.advance = advance
     return sum(spent)
 
 
