@@ -131,18 +131,18 @@ def _quadrature_for(*activations: str | Activation) -> tuple[Quadrature, list[fl
 class Activations:
     """The student's activation and the teacher's.
 
-    ε_g can always be computed. `gradient` says that G and V will be needed too, and `output_noise` that ⟨g_i² Δ²⟩ will.
+    ε_g can always be computed. `gradient` says that G and V will be needed too, and `F_square` that ⟨g_i² Δ²⟩ will.
     Only the kernels for what is needed are compiled.
     """
 
-    def __init__(self, run: Dynamics, gradient: bool = False, output_noise: bool = False) -> None:
+    def __init__(self, run: Dynamics, gradient: bool = False, F_square: bool = False) -> None:
         self.run, self.names = run, (run.activation, run.teacher_activation or run.activation)
         self.student, self.teacher = map(code_of, self.names)
         self.are_different = self.names[STUDENT] != self.names[TEACHER]
         self.kinked = self.student.traits.kinked or self.teacher.traits.kinked
 
         self.of_pairs = ["fill_products", *["fill_slopes"] * gradient]
-        self.of_noise = [*["fill_noise"] * gradient, *["fill_output_noise"] * output_noise]
+        self.of_noise = [*["fill_noise"] * gradient, *["fill_F_square"] * F_square]
         # With two activations, the noise always takes the quadrature. The student's pairs may still have formulas.
         self.student_is_expanded = not self.student.has_formulas_for(*self.of_pairs, *self.of_noise) or (
             self.are_different and bool(self.of_noise)
@@ -187,6 +187,6 @@ class Activations:
         fields = new_fields(K, P, vectors, general)
         fields.hooks[0] = (
             _address_of_products(self._kernel("fill_products")),
-            *(address(self._kernel(name), fields) for name in ("fill_slopes", "fill_noise", "fill_output_noise")),
+            *(address(self._kernel(name), fields) for name in ("fill_slopes", "fill_noise", "fill_F_square")),
         )
         return fields

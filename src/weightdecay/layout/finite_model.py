@@ -27,7 +27,7 @@ _SMALL_CHAIN, _LONG_CHAIN = 13, 1e7
 class Start(NamedTuple):
     """The first weights of a block of replicas, teachers first. A last axis of length 1 serves every lane."""
 
-    vectors: np.ndarray  # (M + K, D, 1 or WIDTH)
+    vectors: np.ndarray  # (M + K, rows, 1 or WIDTH)
     outputs: np.ndarray  # (M + K, 1 or WIDTH)
 
 
@@ -106,13 +106,13 @@ class FiniteModel:
         outputs = np.stack([np.concatenate(run.output_weights()[::-1]) for run in runs], axis=-1)
         return Start(np.stack(vectors, axis=-1) if self.is_chain else _along_lanes(vectors[0]), outputs)
 
-    def _new_training_set(self, D: int, follows_examples: bool) -> TrainingSet:
+    def _new_training_set(self, rows: int, follows_examples: bool) -> TrainingSet:
         # The update can find the next example's fields on its way, if nothing else moves the students in between.
         parts_may_move_students = self.rule.functions("after_step") or not follows_examples
         looks_ahead = self.stored_examples > 0 and not parts_may_move_students
         return TrainingSet(
             size=self.run.train_size or 0,
-            inputs=aligned_empty(self.stored_examples + 1, D, WIDTH, dtype=np.float32),
+            inputs=aligned_empty(self.stored_examples + 1, rows, WIDTH, dtype=np.float32),
             labels=np.empty(self.stored_examples),
             queue=np.zeros(3, np.int64),
             next_fields=aligned_empty(self.run.K * looks_ahead, WIDTH),
@@ -123,8 +123,8 @@ class FiniteModel:
     def new_learner(self) -> Learner:
         """Return the arrays for one block of replicas, which `restart` fills."""
         run, K, M = self.run, self.run.K, self.run.all_teachers
-        D = len(self.inputs.shell_sizes) * (self.vectors + 1) if self.is_chain else padded(run.N) // WIDTH
-        vectors, units = aligned_empty(self.vectors, D, WIDTH), aligned_empty(2, M + K, WIDTH)
+        rows = len(self.inputs.shell_sizes) * (self.vectors + 1) if self.is_chain else padded(run.N) // WIDTH
+        vectors, units = aligned_empty(self.vectors, rows, WIDTH), aligned_empty(2, M + K, WIDTH)
         student, teacher, (record, rates) = self.activations.student, self.activations.teacher, self.rule.new_record()
         edits = self.rule.functions("edit_weight_gradient")
         follows_examples = run.batch == 1 and not edits  # Each step is then a multiple of one input.
@@ -137,7 +137,7 @@ class FiniteModel:
             hidden_noise=run.hidden_sigma2**0.5,
             T_root=self.T_root,
             inputs=self.inputs,
-            training_set=self._new_training_set(D, follows_examples),
+            training_set=self._new_training_set(rows, follows_examples),
             stream=aligned_empty(4, WIDTH, dtype=np.uint64),
             vectors=vectors,
             scalars=aligned_empty(self.rule.scalar_rows, M + K, WIDTH),
@@ -151,8 +151,8 @@ class FiniteModel:
             rates=rates,
             part_hooks=self.rule.new_hooks(UPDATE_STAGES),
             move_weights=0,
-            example=aligned_empty(D + M + 2, WIDTH),
-            scratch=aligned_empty(D, WIDTH),
+            example=aligned_empty(rows + M + 2, WIDTH),
+            scratch=aligned_empty(rows, WIDTH),
             gains=aligned_empty(M + K, WIDTH),
             units=units,
             delta=aligned_empty(K, WIDTH),
@@ -161,7 +161,7 @@ class FiniteModel:
             v_step_factor=aligned_empty(K, WIDTH),
         )
         # This choice changes the rounding, so the number of replicas must have no part in it.
-        if self.is_chain and D <= _SMALL_CHAIN and run.times()[-1] * run.N * run.batch >= _LONG_CHAIN:
+        if self.is_chain and rows <= _SMALL_CHAIN and run.times()[-1] * run.N * run.batch >= _LONG_CHAIN:
             learner = with_fixed_sizes(learner, ("K", "M", "batch", "fixed_vectors", "same_activation", "kind", "size"))
         self.rule.fill_hooks(learner.part_hooks, UPDATE_STAGES, learner)
         move_weights = None if follows_examples else weights_kernel(*edits)

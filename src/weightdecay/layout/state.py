@@ -26,7 +26,7 @@ class StateLayout:
     K: int
     P: int
     vectors: int
-    moving: int  # Only so many of the first vectors move.
+    moving: int  # the number of leading vectors that move
     shell_count: int
     scalar_rows: int
     moving_rows: tuple[int, ...]  # These rows of scalars can change.

@@ -1,12 +1,16 @@
 """The equations of motion in the limit of many inputs: Saad and Rattray's Eq. (3), for any learning rule.
 
-With δ_i = v_i g'(x_i) Δ, where Δ is the teacher's output minus the student's, Eq. (3) is
+On an input ξ, student i has the field x_i = J_i·ξ and teacher n has y_n = B_n·ξ. Let Δ be the teacher's output minus
+the student's, v_i the output weight of student i, which is 1 in the paper, and δ_i = v_i g'(x_i) Δ. Then Eq. (3) is
 
     dR_in/dα = η ⟨δ_i y_n⟩ − γ R_in,
     dQ_ik/dα = η ⟨δ_i x_k + δ_k x_i⟩ + η² ⟨δ_i δ_k⟩ − 2γ Q_ik.
 
-The fields u = (x, y) of students and teachers are Gaussian, with the covariance C = [[Q, R], [Rᵀ, T]]. By Stein's
-lemma ⟨δ_i u_b⟩ = (G C)_ib, where G_ic = ⟨∂δ_i/∂u_c⟩. With V_ik = ⟨δ_i δ_k⟩, both lines are then one matrix equation,
+The paper calls these three averages φ_in, ψ_ik and v_ik.
+
+The fields u = (x, y) are Gaussian, with the covariance C = [[Q, R], [Rᵀ, T]]. By Stein's lemma ⟨δ_i u_b⟩ = (G C)_ib,
+where G_ic = ⟨∂δ_i/∂u_c⟩. With V_ik = ⟨δ_i δ_k⟩, both lines are then one matrix equation, whose right-hand side we call
+the *drift*:
 
     dC/dα = L C + C Lᵀ + D,        L = η G − γ,        D = η² V,
 
@@ -120,7 +124,7 @@ def read_state(system: System, state: Array) -> None:
 
 @inline
 def prepare_fields(system: System) -> None:
-    """Complete the description of the fields: their variances, and the weights s = (−v, u) with which Δ = Σ s g."""
+    """Complete the description of the fields: their variances, and the weights s in Δ = Σ_a s_a g(u_a)."""
     fields = system.fields
     set_variances(fields)
     multiply(fields.s, fields.signs, system.scalars[0])
@@ -129,7 +133,10 @@ def prepare_fields(system: System) -> None:
 
 @inline
 def write_drift(system: System, state: Array, out: Array) -> None:
-    """Write dc/dα = L c + c Lᵀ + D for every shell into `out`, and after it the drift of the scalars."""
+    """Write dc/dα = L c + c Lᵀ + D for every shell into `out`, and after it the drift of the scalars.
+
+    The matrix product is `overlap_drift` in `layout/white_inputs.py`, or in `layout/shells.py` for a spectrum.
+    """
     call(system.overlap_drift, system, state, out)
     assign(out[system.first_scalar :], system.terms.scalars)
 

@@ -14,16 +14,16 @@ CURRENT, NEXT, AFTER_NEXT = range(3)  # the places in a training set's queue
 def output_difference(learner: Learner, first: int, stop: int, training: bool) -> Lanes:
     """Return what the units from `first` to `stop` − 1 add to Δ on the current example, and fill their g and g'.
 
-    Δ = Σ_n u_n g(B_n·ξ) − Σ_i v_i g(J_i·ξ) is the teacher's output minus the student's. Only in `training` is the
-    teacher noisy, and are students dropped.
+    Δ = Σ_n v_teacher,n g(B_n·ξ) − Σ_i v_i g(J_i·ξ) is the teacher's output minus the student's. Only in `training`
+    is the teacher noisy, and are students dropped.
     """
-    M, units, example, D = learner.M, learner.units, learner.example, len(learner.scratch)
+    M, units, example, rows = learner.M, learner.units, learner.example, len(learner.scratch)
     next_fields = learner.training_set.next_fields
     for a in range(first, stop):
         is_known = training and a >= M and len(next_fields) > 0
         field = load(next_fields, a - M) if is_known else dot(learner, learner.vectors, a, example)
         if training and a < M and learner.hidden_noise > 0.0:
-            field += learner.hidden_noise * one_for_each_replica(learner, load(example, D + 1 + a))
+            field += learner.hidden_noise * one_for_each_replica(learner, load(example, rows + 1 + a))
         store(units, (0, a), field)
 
     # One call for both networks, where it is possible, lets the CPU overlap their work.
@@ -34,7 +34,7 @@ def output_difference(learner: Learner, first: int, stop: int, training: bool) -
 
     result = splat(0.0)
     if training and first == 0:
-        result = learner.output_noise * one_for_each_replica(learner, load(example, D))
+        result = learner.output_noise * one_for_each_replica(learner, load(example, rows))
     for a in range(first, stop):
         output = load(learner.scalars, (0, a)) * load(units, (0, a))
         if a < M:
@@ -47,12 +47,12 @@ def output_difference(learner: Learner, first: int, stop: int, training: bool) -
 @inline
 def _draw_white(learner: Learner, stream: Array, binary: bool, extra: int) -> None:
     """Fill `example` with a vector of N independent components of variance 1, and `extra` normal numbers after it."""
-    inputs, out, D, count = learner.inputs, learner.example, len(learner.scratch), len(learner.vectors)
+    inputs, out, rows, count = learner.inputs, learner.example, len(learner.scratch), len(learner.vectors)
     if binary:
-        fill_signs(stream, out, D)
-    fill_normal(stream, out, D * binary, D + extra)
+        fill_signs(stream, out, rows)
+    fill_normal(stream, out, rows * binary, rows + extra)
     if inputs.kind != CHAIN:
-        store(out, D - 1, load(out, D - 1) * load(inputs.last_row, 0))
+        store(out, rows - 1, load(out, rows - 1) * load(inputs.last_row, 0))
     for shell in range(len(inputs.shell_sizes)):
         # The chain's last coordinate in a shell is the length of all that lies outside its frame.
         last = shell * (count + 1) + count
@@ -82,11 +82,11 @@ def _apply_spectrum(learner: Learner) -> None:
 @subroutine
 def draw_example(learner: Learner, stream: Array) -> None:
     """Fill `example` with an input, and after it the normal numbers for the teacher's noises."""
-    inputs, example, D = learner.inputs, learner.example, len(learner.scratch)
+    inputs, example, rows = learner.inputs, learner.example, len(learner.scratch)
     noises = 1 + learner.M if learner.hidden_noise > 0.0 else 1
     if inputs.kind == DATA:
-        copy(inputs.data[int(first_lane(uniform(stream)) * len(inputs.data))], example, D * WIDTH)
-        fill_normal(stream, example, D, D + noises)
+        copy(inputs.data[int(first_lane(uniform(stream)) * len(inputs.data))], example, rows * WIDTH)
+        fill_normal(stream, example, rows, rows + noises)
     else:
         _draw_white(learner, stream, inputs.kind == BINARY, noises)
         if len(inputs.scales) > 0:

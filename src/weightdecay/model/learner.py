@@ -3,8 +3,9 @@
 Two methods share these arrays and the same update. *Literal SGD* keeps all N components of each vector. The *overlap
 chain* keeps only a few coordinates, as `coordinates` explains, so its cost does not depend on N.
 
-A vector is an array of shape (D, WIDTH). In the chain each of the WIDTH lanes is a replica, with D coordinates. In
-literal SGD the lanes hold consecutive components of a single replica, and every scalar is repeated across them.
+A vector is an array of `rows` × WIDTH numbers. In the chain each of the WIDTH lanes is a replica, with a coordinate in
+each row. In literal SGD the lanes hold consecutive components of a single replica, and every scalar is repeated across
+them.
 """
 
 from typing import NamedTuple
@@ -21,9 +22,9 @@ class Inputs(NamedTuple):
     kind: int
     shell_sizes: Array  # (shells,): the number of directions in each shell of the chain; empty for literal SGD
     last_row: Array  # (WIDTH,): 1 where the last row of a vector holds a component, and 0 where it is padding
-    scales: Array  # (D, WIDTH): √λ along each eigenvector; empty for white inputs
-    basis: Array  # (N, D, WIDTH): the eigenvectors; empty if they are the axes
-    data: Array  # (examples, D, WIDTH): a user's data, in single precision
+    scales: Array  # (rows, WIDTH): √λ along each eigenvector; empty for white inputs
+    basis: Array  # (N, rows, WIDTH): the eigenvectors; empty if they are the axes
+    data: Array  # (examples, rows, WIDTH): a user's data, in single precision
     compiled_for: Sizes | None = None
 
 
@@ -31,7 +32,9 @@ class TrainingSet(NamedTuple):
     """A fixed set of examples, which is either stored or drawn again from its seeds whenever it is needed."""
 
     size: int  # This is 0 if every example is fresh.
-    inputs: Array  # (stored + 1, D, WIDTH), in single precision since reading them is most of the work; one is scratch
+    inputs: (
+        Array  # (stored + 1, rows, WIDTH), in single precision since reading them is most of the work; one is scratch
+    )
     labels: Array  # (stored,)
     queue: Array  # (3,): the indices of the current example and of the next two
     next_fields: Array  # (K, WIDTH): the students' fields on the next example, if the update computes them; else empty
@@ -55,9 +58,9 @@ class Learner(NamedTuple):
     stream: Array  # (4, WIDTH): the state of the random numbers
 
     # The weights.
-    vectors: Array  # (count, D, WIDTH): the teachers B, the students J, the parts' vectors, and last `gradient`
-    scalars: Array  # (count, M + K, WIDTH): the output weights, and then the parts' numbers, with student i at index i
-    fixed_vectors: int  # So many of the first vectors never move.
+    vectors: Array  # (count, rows, WIDTH): the teachers B, the students J, the parts' vectors, and last `gradient`
+    scalars: Array  # (count, M + K, WIDTH): the output weights, and then the parts' rows, in which student i is at i
+    fixed_vectors: int  # the number of leading vectors that never move
 
     # The activations. Each hook replaces fields by g and g', from its table if the function is the user's own.
     student_response: int
@@ -73,12 +76,12 @@ class Learner(NamedTuple):
     move_weights: int  # the hook from `weight_loops.weights_kernel`, or 0 if each step is a multiple of one input
 
     # The current example, and the gradient, which points downhill.
-    example: Array  # (D + M + 2, WIDTH): the input, and then its label or the normal numbers for its noises
-    scratch: Array  # (D, WIDTH)
+    example: Array  # (rows + M + 2, WIDTH): the input, and then its label or the normal numbers for its noises
+    scratch: Array  # (rows, WIDTH)
     gains: Array  # (M + K, WIDTH): a factor on each unit's output, which dropout or the task sets
     units: Array  # (2, M + K, WIDTH): g and g' of each unit
     delta: Array  # (K, WIDTH): δ_i over the size of the batch
-    gradient: Array  # (K, D, WIDTH): the mean of δ_i ξ over the batch; empty if the batch is a single example
+    gradient: Array  # (K, rows, WIDTH): the mean of δ_i ξ over the batch; empty if the batch is a single example
     v_gradient: Array  # (K, WIDTH): the mean of g(x_i) Δ over the batch
     v_step_factor: Array  # (K, WIDTH): a factor on each output weight's step, which Adam sets
     compiled_for: Sizes | None = None

@@ -39,7 +39,7 @@ class System(NamedTuple):
     part_hooks: Array  # (stages, parts): the addresses that `rules.run_parts` calls
 
     # These depend on how the overlaps lie in a state.
-    moving: int  # Only so many of the first vectors move.
+    moving: int  # the number of leading vectors that move
     first_scalar: int  # The scalars start at this place in a state.
     shells: Array  # (2, padded count): the eigenvalues λ and the shares w
     offsets: Array  # (moving or all vectors, vectors): where each overlap of the first shell is in a state

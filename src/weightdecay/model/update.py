@@ -5,7 +5,8 @@ With δ_i = v_i g'(x_i) Δ, where Δ is the teacher's output minus the student's
     J_i ← (1 − γ/N) J_i + (η/N) mean[δ_i ξ],
     v_i ← (1 − γ_v/N) v_i + (η_v/N) mean[g(x_i) Δ].
 
-The parts of the learning rule in `rules/` can edit the two gradients before the step is taken.
+We call the two means the *gradients*, although they point downhill. The parts of the learning rule in `rules/` can edit
+them before the step is taken.
 """
 
 from ..compiled.hooks import call

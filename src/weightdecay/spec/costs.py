@@ -107,9 +107,9 @@ def drift_seconds(run: Averaged) -> float:
     averages = run.K * (run.K + 1) / 2 * units**2 * per_average
     matrix_products = 1e-10 * units * _state_size(run)
     # Adam also needs the mean square of each output weight's gradient, if those weights learn.
-    needs_output_noise = run.may_use("eta_v") and any(part.needs_output_noise for part in parts_of(run).values())
-    output_noise = 2e-7 * run.K * units**2 if needs_output_noise else 0.0
-    return overhead + averages + matrix_products + output_noise
+    needs_F_square = run.may_use("eta_v") and any(part.needs_F_square for part in parts_of(run).values())
+    for_adam = 2e-7 * run.K * units**2 if needs_F_square else 0.0
+    return overhead + averages + matrix_products + for_adam
 
 
 def step_seconds(run: Averaged) -> float:

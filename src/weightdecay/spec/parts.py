@@ -51,7 +51,7 @@ class Part(NamedTuple):
     refusal: str = "cannot carry out this setting"  # This follows the name of a solver that refuses it.
     moves_teachers: bool = False
     changes_labels: bool = False  # The label of a given input changes with time.
-    needs_output_noise: bool = False  # It needs the mean square of the output weights' gradient.
+    needs_F_square: bool = False  # It needs the mean square of the output weights' gradient.
 
 
 EVERY_SOLVER = frozenset(Solver)
@@ -98,7 +98,7 @@ PARTS = {
         },
         temporaries=("one_minus_beta2", "adam_epsilon"),
         refusal="needs a rule that no rotation changes",
-        needs_output_noise=True,
+        needs_F_square=True,
     ),
     "momentum": Part(
         settings=("momentum_rate",),

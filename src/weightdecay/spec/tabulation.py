@@ -1,6 +1,6 @@
 """A user's activation as a table of cubics, and the largest variance of a field over which it can be averaged.
 
-This is plain NumPy, so that a config can be checked without loading numba. `model/tabulated.py` reads the tables.
+This is plain NumPy, so that a config can be checked without loading numba. `model/averages/` reads the tables.
 """
 
 from functools import lru_cache

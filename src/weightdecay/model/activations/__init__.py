@@ -12,8 +12,8 @@ and the covariance c.
     slopes(a, b, c)                 returns ⟨g'(u) g'(w)⟩ and ⟨g''(u) g(w)⟩
     gradient_noise(fields, i, k)    returns ⟨g'_i g'_k Δ²⟩, for one pair of students in each lane
     fill_noise(fields)              is a kernel that fills all of V, in place of `gradient_noise`
-    output_noise(fields, i)         returns ⟨g_i² Δ²⟩, which Adam needs for a trained second layer
-    fill_output_noise(fields)       is a kernel that fills all of those, in place of `output_noise`
+    F_square(fields, i)             returns ⟨g_i² Δ²⟩, which Adam needs for a trained second layer
+    fill_F_square(fields)           is a kernel that fills all of those, in place of `F_square`
     expand(mean, sigma, out)        adds the Hermite coefficients of g(mean + σz) to `out`; see `averages/hermite.py`
 
 With both of these two, `optimize` needs no finite differences; see `averages/adjoint.py`:

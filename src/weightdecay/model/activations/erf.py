@@ -31,7 +31,7 @@ SLOPE_AT_ZERO = (2 / pi) ** 0.5
 # These are rows of the scratch array. `condition` fills the first six, and the adjoint uses the last three.
 ON_I, ON_K, WITH_I, WITH_K, S_DIAGONAL, SCALE, _VIA_I, _VIA_K, _DIAGONAL_BAR = range(FREE_ROW, FREE_ROW + 9)
 
-# Seven lanes hold Gauss-Legendre nodes θ from 0 to π/4 for `output_noise`, and the last holds the constant term.
+# Seven lanes hold Gauss-Legendre nodes θ from 0 to π/4 for `F_square`, and the last holds the constant term.
 _nodes, _weights = np.polynomial.legendre.leggauss(WIDTH - 1)
 _PRECISIONS, _NODE_WEIGHTS = np.append(np.cos(pi / 8 * (_nodes + 1)) ** -2, 0.0), np.append(-_weights / 2, 1.0)
 _SMALL_VARIANCE = 3e-6
@@ -58,21 +58,21 @@ def slopes(a: Lanes, b: Lanes, c: Lanes) -> tuple[Lanes, Lanes]:
 def condition(fields: Fields, i: Bits, k: Bits, soft_i: float, soft_k: float) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """Prepare the covariance S under the weight g'_i g'_k, for one pair of students in each lane.
 
-    For `tanh`, student i can be the softer step erf(x/√(2 soft_i)), and likewise k. Let M be the inverse of
+    For `tanh`, student i can be the softer step erf(x/√(2 soft_i)), and likewise k. Let W be the inverse of
     diag(soft_i, soft_k) + C[(i, k), (i, k)]. For each unit a this fills (WITH_I, WITH_K) = C[a, (i, k)] and
-    (ON_I, ON_K) = M C[(i, k), a], so that
+    (ON_I, ON_K) = W C[(i, k), a], so that
 
         S_ab = C_ab − ON_I[a] WITH_I[b] − ON_K[a] WITH_K[b],
 
-    and also S_DIAGONAL = S_aa and SCALE = 1/√(1 + S_aa). It returns ⟨g'_i g'_k⟩, M_ii, M_kk and M_ik.
+    and also S_DIAGONAL = S_aa and SCALE = 1/√(1 + S_aa). It returns ⟨g'_i g'_k⟩, W_ii, W_kk and W_ik.
     """
     C, variance, scratch = fields.C, fields.variance, fields.scratch
     Cii, Ckk, Cik = pair_covariance(fields, i, k)
     inverse = 1.0 / ((soft_i + Cii) * (soft_k + Ckk) - Cik * Cik)
-    Mii, Mkk, Mik = (soft_k + Ckk) * inverse, (soft_i + Cii) * inverse, -1.0 * Cik * inverse
+    Wii, Wkk, Wik = (soft_k + Ckk) * inverse, (soft_i + Cii) * inverse, -1.0 * Cik * inverse
     for a in range(fields.P):
         with_i, with_k = gather(C, a, i), gather(C, a, k)
-        on_i, on_k = Mii * with_i + Mik * with_k, Mik * with_i + Mkk * with_k
+        on_i, on_k = Wii * with_i + Wik * with_k, Wik * with_i + Wkk * with_k
         store(scratch, (a, ON_I), on_i)
         store(scratch, (a, ON_K), on_k)
         store(scratch, (a, WITH_I), with_i)
@@ -80,7 +80,7 @@ def condition(fields: Fields, i: Bits, k: Bits, soft_i: float, soft_k: float) ->
         own = variance[a] - on_i * with_i - on_k * with_k
         store(scratch, (a, S_DIAGONAL), own)
         store(scratch, (a, SCALE), 1.0 / sqrt(1.0 + own))
-    return (2 / pi) * sqrt(inverse), Mii, Mkk, Mik
+    return (2 / pi) * sqrt(inverse), Wii, Wkk, Wik
 
 
 @inline
@@ -112,7 +112,7 @@ def gradient_noise(fields: Fields, i: Bits, k: Bits) -> Lanes:
 
 
 @inline
-def output_noise(fields: Fields, i: int) -> float:
+def F_square(fields: Fields, i: int) -> float:
     """Return ⟨g_i² Δ²⟩, after `weigh_pair`. Each lane takes one node of the integral in
 
         g(x)² = 1 − (4/π) ∫ exp(−x² / (2 cos²θ)) dθ,        from θ = 0 to π/4,
@@ -209,14 +209,14 @@ def _arcsines_adjoint(fields: Fields, C_bar: Array, factor: Lanes) -> Lanes:
 def gradient_noise_adjoint(fields: Fields, bar: FieldsBar, first: int, weight: Lanes) -> Lanes:
     """Add the derivatives of weight × ⟨g'_i g'_k Δ²⟩ to `bar`, and return the average; see `averages/adjoint.py`."""
     K, pairs, scratch, C_bar = fields.K, fields.pairs, fields.scratch, bar.C
-    mean_slopes, Mii, Mkk, Mik = condition(fields, load(pairs, (0, first)), load(pairs, (1, first)), 1.0, 1.0)
+    mean_slopes, Wii, Wkk, Wik = condition(fields, load(pairs, (0, first)), load(pairs, (1, first)), 1.0, 1.0)
     noise = mean_slopes * (
         fields.conditions[0].sigma2 + (4 / pi) * _arcsines_adjoint(fields, C_bar, (2 / pi) * weight * mean_slopes)
     )
 
-    # Besides its direct dependence on C, S depends on the rows C[i] and C[k], and on M.
+    # Besides its direct dependence on C, S depends on the rows C[i] and C[k], and on W.
     lanes = min(WIDTH, K * (K + 1) // 2 - first)
-    ii_bar, kk_bar, ik_bar = -0.5 * weight * noise * Mii, -0.5 * weight * noise * Mkk, -1.0 * weight * noise * Mik
+    ii_bar, kk_bar, ik_bar = -0.5 * weight * noise * Wii, -0.5 * weight * noise * Wkk, -1.0 * weight * noise * Wik
     for a in range(fields.P):
         on_i, on_k = load(scratch, (a, ON_I)), load(scratch, (a, ON_K))
         diagonal = _sine(load(scratch, (a, _DIAGONAL_BAR)), scratch, a, a)

@@ -213,7 +213,7 @@ def fill_noise(fields: Fields) -> None:
 
 
 @kernel
-def fill_output_noise(fields: Fields) -> None:
+def fill_F_square(fields: Fields) -> None:
     """Fill F_square. For unit variances, Stein's lemma reduces each of its terms to averages over three fields:
 
     ⟨(x⁺)² u⁺ w⁺⟩ = ⟨θ(x) u⁺ w⁺⟩ + C_xu ⟨θ(u) x⁺ w⁺⟩ + C_xw ⟨θ(w) x⁺ u⁺⟩.

@@ -69,14 +69,14 @@ def _fill_noise(g: Any) -> Any:
     return fill_noise
 
 
-def _fill_output_noise(g: Any) -> Any:
-    def fill_output_noise(fields: Fields) -> None:
+def _fill_F_square(g: Any) -> Any:
+    def fill_F_square(fields: Fields) -> None:
         """Fill F_square."""
         for i in range(fields.K):
             weigh_pair(fields, i, i)
-            fields.F_square[i] = (1.0 + fields.conditions[0].gain_variance) * g.output_noise(fields, i)
+            fields.F_square[i] = (1.0 + fields.conditions[0].gain_variance) * g.F_square(fields, i)
 
-    return fill_output_noise
+    return fill_F_square
 
 
 # For each kernel, these are the formula that an activation may have for it, and the loop to wrap that formula in.
@@ -86,7 +86,7 @@ _LOOPS = {
     "fill_products": ("product", _fill_products),
     "fill_slopes": ("slopes", _fill_slopes),
     "fill_noise": ("gradient_noise", _fill_noise),
-    "fill_output_noise": ("output_noise", _fill_output_noise),
+    "fill_F_square": ("F_square", _fill_F_square),
     "mean_gradient_adjoint": ("slopes_adjoint", adjoint.mean_gradient_adjoint_of),
     "fill_noise_adjoint": ("gradient_noise_adjoint", adjoint.fill_noise_adjoint_of),
 }

@@ -1,7 +1,7 @@
 """The joint Gaussian distribution of the hidden fields, and the averages over it that Eq. (3) needs.
 
 There are P = K + M units, students first, with the fields u_a and the covariance C. Write g_a for g(u_a), and let
-s = (−v, u) hold the output weights. The teacher's output minus the student's is then Δ = Σ_a s_a g_a + noise, and
+s = (−v, v_teacher) hold the output weights. The teacher's output minus the student's is Δ = Σ_a s_a g_a + noise, and
 
     G_ic = ⟨∂δ_i/∂u_c⟩ = v_i s_c ⟨g'_i g'_c⟩ + [c = i] v_i Σ_a s_a ⟨g''_i g_a⟩,        with δ_i = v_i g'_i Δ,
     V_ik = ⟨δ_i δ_k⟩ / batch = v_i v_k ⟨g'_i g'_k Δ²⟩ / batch,
@@ -39,7 +39,7 @@ CONDITIONS = np.dtype(
     ]
 )
 # These are the addresses of the activation's kernels, which fill the tables, V and F_square.
-HOOKS = np.dtype([(name, "u8") for name in ("products", "slopes", "noise", "output_noise")])
+HOOKS = np.dtype([(name, "u8") for name in ("products", "slopes", "noise", "F_square")])
 
 
 class Quadrature(NamedTuple):
@@ -122,7 +122,11 @@ def mean_gradient(fields: Fields) -> None:
 
 @inline
 def gradient_noise(fields: Fields) -> None:
-    """Fill V. The activation computes each ⟨g'_i g'_k Δ²⟩, and hands it to `set_noise`."""
+    """Fill V.
+
+    The hook is `closed_forms._fill_noise`. It takes each ⟨g'_i g'_k Δ²⟩ from the activation's own `gradient_noise`,
+    such as that in `activations/erf.py`, and hands it to `set_noise`.
+    """
     call(fields.hooks[0].noise, fields)
 
 

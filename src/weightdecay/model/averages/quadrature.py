@@ -245,7 +245,7 @@ def fill_noise(fields: Fields) -> None:
 
 
 @kernel
-def fill_output_noise(fields: Fields) -> None:
+def fill_F_square(fields: Fields) -> None:
     """Fill F_square."""
     for i in range(fields.K):
         fields.F_square[i] = (1.0 + fields.conditions[0].gain_variance) * _weighted_mean_square(fields, i, i, 0)

@@ -1,6 +1,7 @@
 """The parts of the learning rule, one file each. `spec/parts.py` declares them, and gives the order in which they act.
 
 A part's file defines any of the following functions, each for one stage of `equations.py` or of `update.py`.
+Throughout, the *gradient* points downhill: it is minus the derivative of the error by the weights.
 
 In the limit of many inputs they take the `System`:
 

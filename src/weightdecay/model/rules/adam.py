@@ -48,7 +48,7 @@ def edit_gradient(system: System) -> None:
     for i in range(fields.K):
         system.eta[i] /= _follow_mean_square(system, rule.mean_square, i, rule.mean_eigenvalue * fields.V[i, i])
     if fields.conditions[0].outputs_learn:
-        call(fields.hooks[0].output_noise, fields)
+        call(fields.hooks[0].F_square, fields)
         for i in range(fields.K):
             noise = (fields.F_square[i] - fields.F[i] ** 2) * fields.conditions[0].per_batch
             mean = system.terms.scalars[0, i]

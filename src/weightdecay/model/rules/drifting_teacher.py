@@ -2,7 +2,7 @@
 
 Over a time t, each teacher vector changes as
 
-    B_n ← exp(−dt) B_n + √(1 − exp(−2dt)) Z_n,
+    B_n ← exp(−d·t) B_n + √(1 − exp(−2 d·t)) Z_n,
 
 where the Z_n are fresh random vectors with the overlaps T. For N → ∞ the teachers' block of L is −d, and that of D is
 2 d w T.
@@ -29,10 +29,10 @@ def edit_step(system: System) -> None:
 
 @kernel
 def before_example(learner: Learner) -> None:
-    B, dt = learner.vectors, learner.rule[0].teacher_drift / (learner.N * learner.batch)
+    B, forgotten = learner.vectors, learner.rule[0].teacher_drift / (learner.N * learner.batch)
     for n in range(learner.M):
-        assign_scaled(B[n], np.exp(-dt), B[n])
-    size = np.sqrt(-np.expm1(-2 * dt) / learner.N)
+        assign_scaled(B[n], np.exp(-forgotten), B[n])
+    size = np.sqrt(-np.expm1(-2 * forgotten) / learner.N)
     for m in range(learner.M):
         draw_normal_vector(learner)
         for n in range(learner.M):

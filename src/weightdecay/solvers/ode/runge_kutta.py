@@ -40,7 +40,7 @@ PROGRESS = np.dtype(
         ("short_of_escape", "f8"),  # how far the specialization was last below `escape_gap`
         ("is_paused", "i8"),  # If so, the next call goes on exactly as if there had been no pause.
         ("taped", "i8"),  # the number of steps that the last call has put on its tape
-        # `step_control` keeps the rest.
+        # The following fields control the steps.
         ("method", "i8"),
         ("next_step", "f8"),
         ("stable_step", "f8"),  # the longest explicit step that is stable

@@ -19,6 +19,7 @@ from .tableaus import ERROR, EXPLICIT, IMPLICIT, LAST_STAGE, STABLE, STAGES
 
 _LARGEST_EPS_G = 0.1  # The tolerance grows with ε_g up to this value.
 _ROUNDING = 2e-14  # No tolerance is set below this.
+_SMALL = 1e-3  # Above this size the relative tolerance fades out, since the absolute one is then enough.
 _STALE = 0.01  # The limits are set again once the state has moved by this share of ε_g.
 _STEPS_BETWEEN_LIMITS = 8
 _DISTANCE_CHANGE = np.array([0.17, 0.06])  # For each method, a small distance may change by this much in a step.
@@ -83,9 +84,10 @@ def _relative_error(stepper: Stepper) -> float:
             place = groups.places[n]
             before, after = before + abs(states[0, place]), after + abs(states[LAST_STAGE, place])
             error += abs(states[SPARE_STATE, place])
-        size = groups.looseness[group] * (max(before, after) + 1e-280)
-        if error > largest * size:
-            largest = error / size
+        size = max(before, after) + 1e-280
+        allowed = groups.looseness[group] * size * (1 + size / _SMALL)
+        if error > largest * allowed:
+            largest = error / allowed
         now.is_small_one_growing |= 1.001 * before < after < 1e-6
     return float(largest / stepper.limits[0].rtol)
 

@@ -22,7 +22,7 @@ class Observer(NamedTuple):
     divergence_limit: float
     dual: Array  # This and R are for `escape.specialization`.
     R: Array  # (K + 1, M, WIDTH)
-    weighted_vectors: Array  # (M + K, D, WIDTH): scratch for inputs with a spectrum; otherwise empty
+    weighted_vectors: Array  # (M + K, rows, WIDTH): scratch for inputs with a spectrum; otherwise empty
     escape_alpha: Array  # (WIDTH,): infinite until a replica escapes
     largest: Array  # (WIDTH,): the largest Q_ii or v_i² so far, or infinity after a NaN
 
