@@ -3,8 +3,8 @@
 import numpy as np
 
 import weightdecay as wd
+from weightdecay.settings.dynamics import Ode
 from weightdecay.solvers.ode.integrator import Integrator
-from weightdecay.spec.dynamics import Ode
 
 
 def fig1(scale=1e-4, **changes):

@@ -7,13 +7,13 @@ from pathlib import Path
 import api_page
 from pydantic_core import to_jsonable_python
 
-from weightdecay.spec.dynamics import Dynamics
-from weightdecay.spec.numbers import Range
-from weightdecay.spec.output_weights import DrawnWeights
-from weightdecay.spec.perceptron import Perceptron
-from weightdecay.spec.scenario import Scenario
-from weightdecay.spec.schedule import Schedule
-from weightdecay.spec.spectrum import Spectrum
+from weightdecay.settings.dynamics import Dynamics
+from weightdecay.settings.numbers import Range
+from weightdecay.settings.output_weights import DrawnWeights
+from weightdecay.settings.perceptron import Perceptron
+from weightdecay.settings.scenario import Scenario
+from weightdecay.settings.schedule import Schedule
+from weightdecay.settings.spectrum import Spectrum
 from weightdecay.sweeps.config import Cluster, Config
 from weightdecay.sweeps.kinds import KINDS
 

@@ -12,7 +12,7 @@ from scipy.special import erf
 
 import weightdecay as wd
 from weightdecay.model.activations import tanh
-from weightdecay.spec.dynamics import Ode
+from weightdecay.settings.dynamics import Ode
 
 OWN_ERF = wd.Activation(lambda x: math.erf(x / math.sqrt(2)))
 SWISH = "import math\n\ndef swish(x):\n    return x / (1 + math.exp(-x))\n"

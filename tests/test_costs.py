@@ -4,7 +4,7 @@ import pytest
 import xarray as xr
 
 import weightdecay as wd
-from weightdecay.spec import costs
+from weightdecay.settings import costs
 
 SCENARIO = wd.Scenario(K=2, eta=0.8, gamma=0.002, sigma2=0.01)
 WIDE_SPECTRUM = {"exponent": 1, "shells": 12, "decades": 4}

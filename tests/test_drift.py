@@ -12,7 +12,7 @@ from scipy.integrate import quad
 import weightdecay as wd
 from weightdecay.model.activations import relu
 from weightdecay.model.averages.fields import SCRATCH_TABLE
-from weightdecay.spec.activation import NAMES
+from weightdecay.settings.activation import NAMES
 
 seeds = st.integers(0, 2**32)
 

@@ -11,7 +11,7 @@ from types import ModuleType
 import pytest
 
 import weightdecay as wd
-from weightdecay.spec.parts import EVERY_SOLVER, PARTS, Part, Solver
+from weightdecay.settings.parts import EVERY_SOLVER, PARTS, Part, Solver
 
 ROOT = Path(__file__).parents[1]
 
@@ -31,10 +31,10 @@ np.testing.assert_allclose(best.eps_g_baseline[-1], theory.eps_g[2], rtol=1e-6)
 
 # Decay towards the first weights needs a vector that starts as a copy of them.
 DECAY_TO_START = [
-    """# In spec/scenario.py, before "    spectrum:"
+    """# In settings/scenario.py, before "    spectrum:"
     pull_to_start: NonNegative = Field(default=0.0, description="rate of the pull")
 """,
-    """# In spec/parts.py, before '    "momentum": Part('
+    """# In settings/parts.py, before '    "momentum": Part('
     "anchor": Part(
         settings=("pull_to_start",),
         is_used=lambda scenario: scenario.pull_to_start > 0,

@@ -9,10 +9,10 @@ from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 import weightdecay as wd
+from weightdecay.settings.stationary import FixedPoint, Reason
 from weightdecay.solvers.fixed_points import flow
 from weightdecay.solvers.fixed_points.full import FullFlow
 from weightdecay.solvers.fixed_points.reduced import ReducedFlow
-from weightdecay.spec.stationary import FixedPoint, Reason
 
 
 @pytest.mark.parametrize(

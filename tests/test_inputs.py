@@ -6,9 +6,9 @@ import pytest
 from cases import BASE, progress_of, worst_deviation
 
 import weightdecay as wd
+from weightdecay.settings import costs
+from weightdecay.settings.spectrum import Spectrum
 from weightdecay.solvers.ode import rosenbrock, workspace
-from weightdecay.spec import costs
-from weightdecay.spec.spectrum import Spectrum
 
 N = 120
 

@@ -359,5 +359,5 @@ def test_pauses_for_ctrl_c_change_nothing(monkeypatch):
     """A wide network pauses every few steps, and must keep its forecast through that."""
     scenario, alpha = wd.Scenario(K=6, M=5, eta=0.4, gamma=5e-4, sigma2=0.01), np.arange(0, 1001, 100)
     in_one_go = wd.integrate(scenario, alpha)
-    monkeypatch.setattr("weightdecay.spec.costs.PAUSE_SECONDS", 1e-9)
+    monkeypatch.setattr("weightdecay.settings.costs.PAUSE_SECONDS", 1e-9)
     xr.testing.assert_allclose(wd.integrate(scenario, alpha), in_one_go, rtol=0, atol=0)

@@ -15,20 +15,20 @@ def reached_from(folder):
     return {path.relative_to(PACKAGE).parts[0] for path in closure(*modules)}
 
 
-@pytest.mark.parametrize("folder", ["spec", "compiled"])
+@pytest.mark.parametrize("folder", ["settings", "compiled"])
 def test_the_foundations_import_nothing_else(folder):
     assert reached_from(folder) <= {folder, "provenance", "atomic.py"}
 
 
 def test_the_model_knows_no_solver():
-    assert reached_from("model") <= {"model", "spec", "compiled", "parallel.py", "atomic.py", "provenance"}
+    assert reached_from("model") <= {"model", "settings", "compiled", "parallel.py", "atomic.py", "provenance"}
 
 
 @pytest.mark.parametrize("folder", ["solvers", "perceptron", "nettalk"])
 def test_the_science_knows_nothing_of_sweeps_or_figures(folder):
     assert reached_from(folder) <= {
         folder,
-        "spec",
+        "settings",
         "compiled",
         "model",
         "layout",

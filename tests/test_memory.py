@@ -5,9 +5,9 @@ import tracemalloc
 import pytest
 
 import weightdecay as wd
+from weightdecay.settings import costs
+from weightdecay.settings.dynamics import Ode
 from weightdecay.solvers.ode import integrator as ode
-from weightdecay.spec import costs
-from weightdecay.spec.dynamics import Ode
 from weightdecay.sweeps import kinds
 
 

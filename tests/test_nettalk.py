@@ -12,7 +12,7 @@ from scipy.special import expit
 import weightdecay as wd
 from weightdecay.nettalk import corpus, phonemes, pools, training
 from weightdecay.nettalk.backprop import learn_words, respond
-from weightdecay.spec.nettalk import Nettalk
+from weightdecay.settings.nettalk import Nettalk
 
 TEXT = made_up_corpus()
 WORDS = corpus.parse(TEXT.encode(), "text").words

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import weightdecay as wd
+from weightdecay.settings.control import Optimize
+from weightdecay.settings.rates import RATES
 from weightdecay.solvers.control.gradient import FinalError
 from weightdecay.solvers.ode import integrator as ode
-from weightdecay.spec.control import Optimize
-from weightdecay.spec.rates import RATES
 
 FIG6_BOUNDS = {"gamma": (-0.2, 0.2), "eta": (0, 4)}
 

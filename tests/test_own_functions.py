@@ -16,10 +16,10 @@ import weightdecay as wd
 from weightdecay.compiled.lanes import aligned_zeros
 from weightdecay.layout.activations import Activations, code_of
 from weightdecay.model.averages import tabulated
-from weightdecay.spec.dynamics import Ode
-from weightdecay.spec.monte_carlo import MonteCarlo
-from weightdecay.spec.stationary import FixedPoint
-from weightdecay.spec.tabulation import reach_of
+from weightdecay.settings.dynamics import Ode
+from weightdecay.settings.monte_carlo import MonteCarlo
+from weightdecay.settings.stationary import FixedPoint
+from weightdecay.settings.tabulation import reach_of
 
 ODE = {"kind": "ode", "K": 2, "eta": 0.5, "alpha": [1, 5]}
 BEST = {"kind": "optimize", "K": 1, "eta": 0.5, "alpha_end": 2, "intervals": 1, "search": "local"}
@@ -183,7 +183,7 @@ def test_a_function_that_cannot_be_averaged_is_refused_with_the_settings(kind, o
 
 def test_that_check_does_not_load_numba():
     program = (
-        "import math, sys; from weightdecay.spec.dynamics import Ode;"
+        "import math, sys; from weightdecay.settings.dynamics import Ode;"
         " Ode(K=1, eta=1, alpha=[1], activation=math.tanh); sys.exit('numba' in sys.modules)"
     )
     subprocess.run(

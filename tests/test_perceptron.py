@@ -12,7 +12,7 @@ from weightdecay.perceptron import generalization_error, monte_carlo, nonlinear,
 from weightdecay.perceptron.committee import generalization_error as committee_error
 from weightdecay.perceptron.levenberg_marquardt import train
 from weightdecay.perceptron.monte_carlo import GradientFlow
-from weightdecay.spec.perceptron import Nonlinear, PerceptronMonteCarlo
+from weightdecay.settings.perceptron import Nonlinear, PerceptronMonteCarlo
 
 alphas = st.one_of(st.floats(0, 5), st.sampled_from([1, 1 - 1e-6, 1 + 1e-9]))
 

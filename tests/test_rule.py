@@ -7,10 +7,10 @@ from cases import BASE, SPECTRUM, worst_deviation
 import weightdecay as wd
 from weightdecay.compiled.hooks import address
 from weightdecay.model.drift_adjoint import terms_adjoint_by_hand
+from weightdecay.settings.control import Optimize
+from weightdecay.settings.parts import PARTS
+from weightdecay.settings.rates import RATES
 from weightdecay.solvers.control.gradient import FinalError
-from weightdecay.spec.control import Optimize
-from weightdecay.spec.parts import PARTS
-from weightdecay.spec.rates import RATES
 
 BOTH_LAYERS = {"eta_v": 0.4, "gamma_v": 0.1, "gamma": 0.1, "sigma2": 0.1}
 ADAMW = {"optimizer": "adamw", "eta": 0.15, "adam_rate": 0.5}

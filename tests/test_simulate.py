@@ -10,9 +10,9 @@ from scipy import stats
 import weightdecay as wd
 from weightdecay.layout import finite_model
 from weightdecay.parallel import thread_map
+from weightdecay.settings import costs
+from weightdecay.settings.monte_carlo import MonteCarlo
 from weightdecay.solvers.simulation import replicas as monte_carlo
-from weightdecay.spec import costs
-from weightdecay.spec.monte_carlo import MonteCarlo
 
 METHODS = ["overlaps", "weights"]
 
@@ -148,7 +148,7 @@ def test_cutting_a_run_into_slices_changes_nothing(options, monkeypatch):
 def test_a_set_too_large_to_keep_gives_the_same_result(monkeypatch):
     options = {"N": 21, "replicas": 2, "method": "weights", "train_size": 30}
     stored = wd.simulate(BASE.replace(sigma2=0.1, hidden_sigma2=0.1), [1, 9], **options)
-    monkeypatch.setattr("weightdecay.spec.monte_carlo.MAX_STORED_SET", 0)
+    monkeypatch.setattr("weightdecay.settings.monte_carlo.MAX_STORED_SET", 0)
     xr.testing.assert_identical(wd.simulate(BASE.replace(sigma2=0.1, hidden_sigma2=0.1), [1, 9], **options), stored)
 
 

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 import weightdecay as wd
 from weightdecay.jobs.drawing import save
 from weightdecay.plotting import quick_look
-from weightdecay.spec.numbers import Range
+from weightdecay.settings.numbers import Range
 from weightdecay.sweeps.gather import netcdf
 from weightdecay.sweeps.kinds import solver_of
 from weightdecay.sweeps.run import solver

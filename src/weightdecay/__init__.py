@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from .api import branch, critical_decay, fixed_point, integrate, optimize, run, simulate, small_eta
     from .plotting import style
     from .plotting.plot import plot
+    from .settings.activation import Activation
+    from .settings.base import SettingsError
+    from .settings.run import Status
+    from .settings.scenario import Scenario
+    from .settings.schedule import Schedule
     from .solvers.equations import Equations
-    from .spec.activation import Activation
-    from .spec.run import Status
-    from .spec.scenario import Scenario
-    from .spec.schedule import Schedule
-    from .spec.settings import SettingsError
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries the workflow inside the package, and a checkout beside `src`.
@@ -47,12 +47,12 @@ __all__ = [
 
 _SUBMODULES = {"perceptron": ".perceptron", "style": ".plotting.style"}
 _MODULES = {
-    "Activation": ".spec.activation",
+    "Activation": ".settings.activation",
     "Equations": ".solvers.equations",
-    "Scenario": ".spec.scenario",
-    "Schedule": ".spec.schedule",
-    "SettingsError": ".spec.settings",
-    "Status": ".spec.run",
+    "Scenario": ".settings.scenario",
+    "Schedule": ".settings.schedule",
+    "SettingsError": ".settings.base",
+    "Status": ".settings.run",
     "plot": ".plotting.plot",
 }
 

@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike
 
 from .datasets.build import dataset_of, to_xarray
 from .parallel import serial_blas
+from .settings.control import Optimize
+from .settings.costs import checked_seconds
+from .settings.dynamics import Ode
+from .settings.monte_carlo import MonteCarlo
+from .settings.run import Run
+from .settings.scenario import Scenario
+from .settings.stationary import Branch, CriticalDecay, FixedPoint, Reason, SmallEta
 from .signatures import runs
-from .spec.control import Optimize
-from .spec.costs import checked_seconds
-from .spec.dynamics import Ode
-from .spec.monte_carlo import MonteCarlo
-from .spec.run import Run
-from .spec.scenario import Scenario
-from .spec.stationary import Branch, CriticalDecay, FixedPoint, Reason, SmallEta
 from .sweeps.kinds import solver_of
 from .sweeps.run.in_memory import entries_for, run_experiment
 

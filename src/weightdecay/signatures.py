@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from pydantic.fields import FieldInfo
 
-from .spec.scenario import Scenario
-from .spec.settings import Settings
+from .settings.base import Settings
+from .settings.scenario import Scenario
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -15,7 +15,7 @@ from timing import duration, print_header, print_row
 import weightdecay as wd
 from weightdecay.jobs.plan import TIME_MARGIN as MARGIN
 from weightdecay.parallel import serial_blas
-from weightdecay.spec import costs
+from weightdecay.settings import costs
 from weightdecay.sweeps.kinds import KINDS, solver_of
 
 POINTS = 12  # of each kind

@@ -185,9 +185,9 @@ def test_editing_code_redoes_what_used_it_with_the_new_code(tmp_path):
     assert workflow.run() == {"quick_look": 2}
     edit("model/activations/erf.py", "SLOPE_AT_ZERO = (2 / pi) ** 0.5", "SLOPE_AT_ZERO = (2 / pi) ** 0.5  # g'(0)")
     edit("solvers/control/adjoint.py", "_ONES = ", "_ONES = 1 * ")
-    edit("spec/costs.py", "3e-4 + ", "4e-4 + ")
-    edit("spec/monte_carlo.py", "seed of the examples", "what the examples are drawn from")
-    edit("spec/schedule.py", "should start at 0 and increase", "must rise from 0")
+    edit("settings/costs.py", "3e-4 + ", "4e-4 + ")
+    edit("settings/monte_carlo.py", "seed of the examples", "what the examples are drawn from")
+    edit("settings/schedule.py", "should start at 0 and increase", "must rise from 0")
     assert workflow.run().keys() <= {"gather", "quick_look"}
 
     # A callee in another file than the kernel's, which numba's own cache would miss.

@@ -9,8 +9,8 @@ import xarray as xr
 from runner import CHECKOUT, SCAN, WHOLE, wait_until
 
 import weightdecay as wd
-from weightdecay.spec import costs
-from weightdecay.spec.monte_carlo import MonteCarlo
+from weightdecay.settings import costs
+from weightdecay.settings.monte_carlo import MonteCarlo
 from weightdecay.sweeps.store.shard import records_in
 
 pytestmark = pytest.mark.skipif("WEIGHTDECAY_PRIVATE_SLURM" not in os.environ, reason="needs slurm_cluster.sh")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..spec.run import Run
+from ..settings.run import Run
 from ..sweeps.expand.experiment import Experiment
 from ..sweeps.expand.keep import on_offer
 

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ..analysis.points import Points
-from ..spec.run import Status
+from ..settings.run import Status
 from ..sweeps.expand.axes import label
 from .experiments import KIND_OF
 

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ..provenance.libraries import library_versions
-from ..spec.run import Output, Result, Run
+from ..settings.run import Output, Result, Run
 from .encoding import encodings
 from .metadata import Header, global_attributes, inner_coordinates, variable
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..spec.run import Dimensions, Output, Run
+from ..settings.run import Dimensions, Output, Run
 from ..version import FORMAT_VERSION, __version__
 
 

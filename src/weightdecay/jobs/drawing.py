@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from ..atomic import replacing
 from ..plotting.style import RC
-from ..spec.settings import SettingsError
+from ..settings.base import SettingsError
 from .logs import logging_to
 
 

@@ -15,7 +15,7 @@ _PROGRESS_SECONDS = 2.0
 
 def user_errors() -> tuple[type[Exception], ...]:
     """Return the errors whose message tells a user what to mend, so that a traceback would add nothing."""
-    from ..spec.settings import SettingsError
+    from ..settings.base import SettingsError
     from ..sweeps.store.shard import StoreError
 
     return SettingsError, StoreError, OSError

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from ..spec.settings import located
+from ..settings.base import located
 from ..sweeps.config import Cluster
 from ..sweeps.expand.catalog import Catalog, place_of
 from ..sweeps.expand.points import Piece

@@ -19,8 +19,8 @@ from snakemake.logging import logger
 from ..provenance.fingerprint import text_hash
 from ..provenance.imports import closure
 from ..provenance.memory import remembered
-from ..spec.nettalk import DOWNLOADED_CORPUS
-from ..spec.settings import SettingsError, located
+from ..settings.base import SettingsError, located
+from ..settings.nettalk import DOWNLOADED_CORPUS
 from ..sweeps.config import Config
 from ..sweeps.expand.catalog import Catalog, place_of
 from ..sweeps.expand.experiment import DEFAULT_TARGET, parse_target

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from ..spec.settings import Settings
+from ..settings.base import Settings
 from ..sweeps.config import Config
 from ..sweeps.kinds import KINDS
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import ceil
 
-from ..spec.settings import SettingsError
+from ..settings.base import SettingsError
 from ..sweeps.config import Cluster
 from ..sweeps.expand.points import Piece, Point
 from ..sweeps.store.journal import RECORD_BYTES, slices

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..spec.settings import SettingsError, located
+from ..settings.base import SettingsError, located
 from ..sweeps.expand.catalog import Catalog, place_of
 from ..sweeps.expand.experiment import DEFAULT_TARGET
 from .paths import data_file, picture

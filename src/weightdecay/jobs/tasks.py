@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..atomic import PARTIAL
-from ..spec.run import Result
+from ..settings.run import Result
 from ..sweeps.expand.catalog import Catalog, Source
 from ..sweeps.expand.points import Piece, Point, points_of
 from ..sweeps.expand.survey import survey_points

@@ -14,11 +14,11 @@ from ..model.averages import grids, quadrature, tabulated
 from ..model.averages.closed_forms import kernel_of
 from ..model.averages.fields import Fields, Quadrature
 from ..model.averages.hermite import MOST_ORDERS
-from ..spec.activation import Activation
-from ..spec.dynamics import Dynamics
-from ..spec.settings import SettingsError
-from ..spec.tabulation import SAMPLE_AT, tables_of
-from ..spec.tails import variances_within_grids
+from ..settings.activation import Activation
+from ..settings.base import SettingsError
+from ..settings.dynamics import Dynamics
+from ..settings.tabulation import SAMPLE_AT, tables_of
+from ..settings.tails import variances_within_grids
 from .fields import new_fields, no_quadrature, with_scratch
 
 STUDENT, TEACHER = range(2)

@@ -12,9 +12,9 @@ from ..model.learner import BINARY, CHAIN, DATA, GAUSSIAN, Inputs, Learner, Trai
 from ..model.rules import UPDATE_STAGES
 from ..model.start import coordinates, data_spectrum, random_frame, weights_for_data
 from ..model.weight_loops import weights_kernel
-from ..spec.examples import Examples
-from ..spec.monte_carlo import MonteCarlo
-from ..spec.starts import square_root
+from ..settings.examples import Examples
+from ..settings.monte_carlo import MonteCarlo
+from ..settings.starts import square_root
 from .activations import Activations
 from .rule import RuleLayout
 

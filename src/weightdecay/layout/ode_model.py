@@ -14,9 +14,9 @@ from ..model.schedules import Schedules
 from ..model.start import shells_of
 from ..model.system import System, SystemBar, Terms
 from ..parallel import checkpoint
-from ..spec import costs
-from ..spec.dynamics import Averaged
-from ..spec.parts import Shape
+from ..settings import costs
+from ..settings.dynamics import Averaged
+from ..settings.parts import Shape
 from . import shells, white_inputs
 from .activations import Activations
 from .fields import zero_matrices

@@ -12,10 +12,10 @@ from ..compiled.hooks import address
 from ..compiled.lanes import padded
 from ..model.rules import EQUATION_STAGES, RATE_NAMES, RULE, UPDATE_STAGES
 from ..model.schedules import Schedules
-from ..spec.parts import PARTS, Shape, Solver, Variable, parts_of
-from ..spec.scenario import START_SETTINGS, Scenario
-from ..spec.schedule import Schedule
-from ..spec.settings import SettingsError
+from ..settings.base import SettingsError
+from ..settings.parts import PARTS, Shape, Solver, Variable, parts_of
+from ..settings.scenario import START_SETTINGS, Scenario
+from ..settings.schedule import Schedule
 
 # The model carries out these settings itself. Any other must be claimed by a part.
 _NETWORKS = {"K", "M", "activation", "teacher_activation", "T", "teacher_correlation", "v0", "v_teacher"}

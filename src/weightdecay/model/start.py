@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..parallel import checkpoint
-from ..spec.examples import Examples
-from ..spec.scenario import Scenario
-from ..spec.settings import SettingsError
-from ..spec.starts import square_root
+from ..settings.base import SettingsError
+from ..settings.examples import Examples
+from ..settings.scenario import Scenario
+from ..settings.starts import square_root
 
 
 class Shells(NamedTuple):

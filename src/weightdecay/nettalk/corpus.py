@@ -12,8 +12,8 @@ from typing import NamedTuple
 from urllib.request import urlopen
 
 from ..atomic import replacing
-from ..spec.nettalk import UCI
-from ..spec.settings import SettingsError
+from ..settings.base import SettingsError
+from ..settings.nettalk import UCI
 from .phonemes import PHONEMES, STRESSES
 
 ROWS = 20_008  # in the whole corpus

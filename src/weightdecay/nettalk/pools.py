@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..spec.nettalk import Nettalk
-from ..spec.settings import SettingsError
+from ..settings.base import SettingsError
+from ..settings.nettalk import Nettalk
 from . import corpus
 from .corpus import Word
 

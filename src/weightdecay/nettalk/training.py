@@ -6,8 +6,8 @@ import numpy as np
 
 from ..compiled.lanes import aligned_zeros, padded
 from ..parallel import checkpoint
-from ..spec.nettalk import Nettalk
-from ..spec.run import Result, Status
+from ..settings.nettalk import Nettalk
+from ..settings.run import Result, Status
 from . import corpus
 from .backprop import OUTPUT_WIDTH, Network, Words, learn_words, respond
 from .corpus import Word

@@ -6,8 +6,8 @@ The learning equation is linear, so it is solved exactly. One diagonalisation se
 import numpy as np
 
 from ..parallel import checkpoint, thread_map
-from ..spec.perceptron import PerceptronMonteCarlo
-from ..spec.run import Result, Status
+from ..settings.perceptron import PerceptronMonteCarlo
+from ..settings.run import Result, Status
 from .interruptible import interruptible, slices
 from .theory import grids, relaxation
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..parallel import available_threads, checkpoint, thread_map
-from ..spec.numbers import grid_values
-from ..spec.perceptron import Nonlinear
-from ..spec.run import Result, Status
+from ..settings.numbers import grid_values
+from ..settings.perceptron import Nonlinear
+from ..settings.run import Result, Status
 from .committee import generalization_error, jacobian, output
 from .interruptible import interruptible, slices
 from .levenberg_marquardt import train

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..parallel import checkpoint
-from ..spec.numbers import grid_values
-from ..spec.perceptron import Perceptron
-from ..spec.run import Result, Status
-from ..spec.settings import SettingsError
+from ..settings.base import SettingsError
+from ..settings.numbers import grid_values
+from ..settings.perceptron import Perceptron
+from ..settings.run import Result, Status
 from .interruptible import slices
 
 _POINTS_AT_ONCE = 2000  # This limits the memory that the quadrature takes.

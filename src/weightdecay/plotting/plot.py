@@ -4,7 +4,7 @@ import xarray as xr
 from matplotlib import pyplot, rc_context
 from matplotlib.figure import Figure
 
-from ..spec.settings import SettingsError
+from ..settings.base import SettingsError
 from . import quick_look, together
 from .quick.wording import plain
 from .style import RC

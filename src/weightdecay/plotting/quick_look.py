@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..spec.run import Status
+from ..settings.run import Status
 from .labels import caption
 from .quick.panels import Key, colour_map, curve, scale_of, set_scale
 from .quick.series import Series, evenly_spaced, main_variables

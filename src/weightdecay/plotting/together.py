@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..spec.settings import SettingsError
+from ..settings.base import SettingsError
 from .quick.panels import Key, curve, scale_of, set_scale
 from .quick.series import Series, evenly_spaced, main_variables
 from .quick.wording import case_texts, setting_texts

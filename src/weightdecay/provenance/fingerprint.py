@@ -21,7 +21,7 @@ from typing import Any
 from .imports import PACKAGE, closure_of, parsed, path_of
 from .memory import remembered, short_hash
 
-SETTINGS = PACKAGE / "spec"
+SETTINGS = PACKAGE / "settings"
 UNHASHED = (
     SETTINGS / "costs.py",  # Its estimates only size jobs, and space the pauses for Ctrl-C.
     PACKAGE / "parallel.py",  # Results do not depend on how work is shared among threads.

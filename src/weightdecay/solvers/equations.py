@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from ..layout.ode_model import OdeModel
 from ..layout.rule import schedules_of
-from ..spec.dynamics import Ode
-from ..spec.run import Result
-from ..spec.scenario import Scenario
-from ..spec.schedule import Schedule
-from ..spec.settings import SettingsError
+from ..settings.base import SettingsError
+from ..settings.dynamics import Ode
+from ..settings.run import Result
+from ..settings.scenario import Scenario
+from ..settings.schedule import Schedule
 from .results import read_records
 
 

@@ -5,8 +5,8 @@ import numpy as np
 from ..model.averages.fields import Fields
 from ..model.observables import errors
 from ..parallel import checkpoint
-from ..spec.run import Result
-from ..spec.scenario import Scenario
+from ..settings.run import Result
+from ..settings.scenario import Scenario
 
 _RECORDS_BETWEEN_CHECKPOINTS = 2000
 

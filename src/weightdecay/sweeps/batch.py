@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..spec.run import Dimensions, Result
+from ..settings.run import Dimensions, Result
 
 
 class Batch(NamedTuple):

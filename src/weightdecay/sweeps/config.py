@@ -15,9 +15,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
-from ..spec.nettalk import UCI
-from ..spec.numbers import Integer, Positive, within
-from ..spec.settings import Settings, SettingsError, located, suggestion
+from ..settings.base import Settings, SettingsError, located, suggestion
+from ..settings.nettalk import UCI
+from ..settings.numbers import Integer, Positive, within
 from .expand.catalog import place_of
 
 MAX_VALUES = 5_000_000  # in a file, with its aliases written out

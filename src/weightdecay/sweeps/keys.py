@@ -11,7 +11,7 @@ import numpy as np
 from pydantic_core import to_jsonable_python
 
 from ..provenance.files import file_hash
-from ..spec.run import Result, Run
+from ..settings.run import Result, Run
 from .expand.catalog import Catalog, Source
 from .expand.references import inherits_weights, settings_from
 from .kinds import code_of

@@ -9,15 +9,15 @@ from math import inf
 from typing import NamedTuple
 
 from ..provenance.fingerprint import fingerprint
-from ..spec import costs
-from ..spec.control import Optimize
-from ..spec.dynamics import Ode
-from ..spec.monte_carlo import MonteCarlo
-from ..spec.nettalk import Nettalk
-from ..spec.perceptron import Nonlinear, Perceptron, PerceptronMonteCarlo
-from ..spec.run import Result, Run
-from ..spec.settings import SettingsError
-from ..spec.stationary import Branch, CriticalDecay, FixedPoint, SmallEta
+from ..settings import costs
+from ..settings.base import SettingsError
+from ..settings.control import Optimize
+from ..settings.dynamics import Ode
+from ..settings.monte_carlo import MonteCarlo
+from ..settings.nettalk import Nettalk
+from ..settings.perceptron import Nonlinear, Perceptron, PerceptronMonteCarlo
+from ..settings.run import Result, Run
+from ..settings.stationary import Branch, CriticalDecay, FixedPoint, SmallEta
 
 _ESTIMATE_MARGIN = 1.5  # an estimate of memory can be too high by this factor
 

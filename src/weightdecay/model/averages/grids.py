@@ -9,7 +9,7 @@ from math import pi
 import numpy as np
 
 from ...compiled.lanes import padded
-from ...spec.tails import NARROW_RADIUS, SERIES_RADIUS, WIDE_RADIUS
+from ...settings.tails import NARROW_RADIUS, SERIES_RADIUS, WIDE_RADIUS
 from .hermite import MOST_ORDERS
 
 # Wider fields need more Hermite coefficients and finer grids. Each level keeps this many coefficients.

@@ -14,7 +14,7 @@ import numpy as np
 from ...compiled.elementary import erf_and_gaussian
 from ...compiled.jit import inline
 from ...compiled.lanes import Array, Lanes, add_to, load, splat, where
-from ...spec.tabulation import BLUR as BLUR
+from ...settings.tabulation import BLUR as BLUR
 
 MOST_ORDERS = 384
 ROOTS = np.sqrt(np.arange(MOST_ORDERS + 3.0))

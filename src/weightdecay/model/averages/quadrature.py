@@ -28,7 +28,7 @@ ACTIVATION = np.dtype(
         ("expand", "u8"),
         ("kinked", "i8"),
         ("at_zero", "f8"),  # g(0)
-        ("narrow_reach", "f8"),  # Fields of a larger variance need the wide grids; see `spec/tails.py`.
+        ("narrow_reach", "f8"),  # Fields of a larger variance need the wide grids; see `settings/tails.py`.
     ]
 )
 _LEVELS = len(LEVELS)

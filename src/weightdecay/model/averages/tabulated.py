@@ -5,7 +5,7 @@ A named activation that has no `expand` gets its Hermite coefficients from such 
 
 from ...compiled.jit import inline, kernel
 from ...compiled.lanes import Array, Lanes, add_to, as_bits, fabs, floor, gather, load, splat, store, where
-from ...spec.tabulation import HALF_WIDTH, PIECES, PIECES_PER_UNIT
+from ...settings.tabulation import HALF_WIDTH, PIECES, PIECES_PER_UNIT
 from ..activations import APPROXIMATE, Traits
 from .fields import Fields
 
@@ -14,7 +14,7 @@ TRAITS = Traits(tolerance=APPROXIMATE / 5)
 
 @inline
 def _look_up(table: Array, x: Lanes) -> tuple[Lanes, Lanes]:
-    """Return the function and its slope at x, from a table that `spec.tabulation.tables_of` has made."""
+    """Return the function and its slope at x, from a table that `settings.tabulation.tables_of` has made."""
     place = where(fabs(x) > HALF_WIDTH - 1e-9, HALF_WIDTH - 1e-9, fabs(x)) * PIECES_PER_UNIT
     whole = where(place >= 0.0, floor(place), 0.0)  # NaN must not become an index
     piece = as_bits(where(x < 0.0, whole + PIECES // 2, whole) + 2.0**52) & (PIECES - 1)

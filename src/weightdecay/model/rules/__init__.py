@@ -1,4 +1,4 @@
-"""The parts of the learning rule, one file each. `spec/parts.py` declares them, and gives the order in which they act.
+"""The parts of the learning rule, one file each. `settings/parts.py` declares them, in the order in which they act.
 
 A part's file defines any of the following functions, each for one stage of `equations.py` or of `update.py`.
 Throughout, the *gradient* points downhill: it is minus the derivative of the error by the weights.
@@ -31,8 +31,8 @@ import numpy as np
 from ...compiled.hooks import call
 from ...compiled.jit import inline
 from ...compiled.lanes import padded
-from ...spec.parts import PARTS
-from ...spec.rates import RATES
+from ...settings.parts import PARTS
+from ...settings.rates import RATES
 
 EQUATION_STAGES = ("before_averages", "edit_gradient", "edit_step")
 BEFORE_AVERAGES, EDIT_GRADIENT, EDIT_STEP = range(3)

@@ -10,7 +10,7 @@ from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.patches import Patch
 from matplotlib.ticker import AutoLocator
 
-from ...spec.run import Status
+from ...settings.run import Status
 from .series import DIVERGED, FAILED, INFINITE, NO_ESCAPE, Series
 from .wording import name_text, value_texts
 

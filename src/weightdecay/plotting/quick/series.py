@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import xarray as xr
 
-from ...spec.run import Status
+from ...settings.run import Status
 
 _ALONG = ("epoch", "interval", "time", "alpha", "decay")  # what a curve prefers to run along
 _FIRST = (

@@ -14,8 +14,8 @@ method L-BFGS-B. It works in rounds, and each round rescales the controls by the
 import numpy as np
 from scipy.optimize import Bounds, OptimizeResult, minimize
 
-from ...spec.control import Optimize
-from ...spec.rates import RATES
+from ...settings.control import Optimize
+from ...settings.rates import RATES
 from .gradient import FLOOR, FinalError
 from .objective import Objective, is_decay, is_learning_rate, scenario_rate
 

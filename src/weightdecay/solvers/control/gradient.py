@@ -7,8 +7,8 @@ from ...layout.rule import schedules_of
 from ...model.drift_adjoint import error_gradient
 from ...model.schedules import Schedules
 from ...parallel import checkpoint
-from ...spec.control import Optimize
-from ...spec.numbers import Range
+from ...settings.control import Optimize
+from ...settings.numbers import Range
 from ..ode.integrator import Integrator
 from . import adjoint
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.stats import qmc
 
-from ...spec.control import Optimize
-from ...spec.rates import RATES
+from ...settings.control import Optimize
+from ...settings.rates import RATES
 from .descent import Descent, control_bounds, control_scales
 from .objective import Objective, is_learning_rate, midpoints, scenario_rate
 

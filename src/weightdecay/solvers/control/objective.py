@@ -20,9 +20,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...parallel import thread_map
-from ...spec.control import Optimize
-from ...spec.rates import RATES
-from ...spec.schedule import Schedule
+from ...settings.control import Optimize
+from ...settings.rates import RATES
+from ...settings.schedule import Schedule
 from .gradient import DIVERGED, FinalError
 
 # The search needs less accuracy than the trajectories that are reported, so it multiplies `rtol` by these factors.

@@ -7,9 +7,9 @@ The problem is not convex, so several short descents start from different guesse
 import numpy as np
 
 from ...averaging import mean_and_error
-from ...spec.control import OPTIMA, Optimize
-from ...spec.run import Result, Status
-from ...spec.schedule import Schedule
+from ...settings.control import OPTIMA, Optimize
+from ...settings.run import Result, Status
+from ...settings.schedule import Schedule
 from ..ode import integrator as ode
 from ..simulation import replicas as monte_carlo
 from .descent import Descent

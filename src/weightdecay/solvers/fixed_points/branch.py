@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...parallel import checkpoint
-from ...spec.run import Result, Status
-from ...spec.settings import SettingsError
-from ...spec.stationary import Branch
+from ...settings.base import SettingsError
+from ...settings.run import Result, Status
+from ...settings.stationary import Branch
 from .flow import BeyondReachError, Flow, Modes
 from .full import FullFlow
 from .point import find, stability

@@ -9,8 +9,8 @@ follow the students from next to the symmetric point, and bisect for the largest
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 
-from ...spec.run import Result, Status
-from ...spec.stationary import CriticalDecay, Reason
+from ...settings.run import Result, Status
+from ...settings.stationary import CriticalDecay, Reason
 from .flow import BeyondReachError, Flow, Modes, StillMovingError
 from .full import FullFlow
 from .point import flow_of

@@ -17,7 +17,7 @@ from scipy.integrate import LSODA
 from scipy.linalg import matrix_balance
 
 from ...parallel import checkpoint
-from ...spec.run import Result
+from ...settings.run import Result
 
 _MAX_STEPS = 5000
 _MAX_RESTARTS = 5

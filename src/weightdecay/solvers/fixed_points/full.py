@@ -10,8 +10,8 @@ from scipy.optimize import least_squares
 from ...layout.ode_model import OdeModel
 from ...model.escape import dual_of, specialization_of
 from ...parallel import checkpoint
-from ...spec.run import Result
-from ...spec.stationary import Stationary
+from ...settings.run import Result
+from ...settings.stationary import Stationary
 from ..equations import Equations
 from .flow import BeyondReachError, Flow, Modes, fastest_rate, projection_onto
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ...spec.run import Result, Status
-from ...spec.stationary import MODES, FixedPoint, Stationary
+from ...settings.run import Result, Status
+from ...settings.stationary import MODES, FixedPoint, Stationary
 from .flow import BeyondReachError, Flow, Modes, StillMovingError
 from .full import FullFlow
 from .reduced import ReducedFlow

@@ -17,8 +17,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.escape import specialization_of
-from ...spec.run import Result
-from ...spec.stationary import Stationary
+from ...settings.run import Result
+from ...settings.stationary import Stationary
 from .flow import Flow, Modes
 from .reduced_drift import reduced_drift, reduced_error
 

@@ -9,8 +9,8 @@ from math import asin, pi, sqrt
 
 from scipy.optimize import brentq
 
-from ...spec.run import Result, Status
-from ...spec.stationary import SmallEta
+from ...settings.run import Result, Status
+from ...settings.stationary import SmallEta
 
 
 def _printed_symmetric_point(K: int, gamma_tilde: float) -> Result:

@@ -9,8 +9,8 @@ from ...layout.ode_model import OdeModel
 from ...layout.rule import schedules_of
 from ...model.schedules import Schedules
 from ...parallel import checkpoint
-from ...spec.dynamics import Averaged
-from ...spec.run import Result, Status
+from ...settings.dynamics import Averaged
+from ...settings.run import Result, Status
 from ..results import read_records
 from . import loop, rest
 from .loop import Output, Tape

@@ -15,9 +15,9 @@ from ...layout.rule import schedules_of
 from ...model.escape import dual_of
 from ...model.start import shells_of
 from ...parallel import checkpoint, thread_map
-from ...spec import costs
-from ...spec.monte_carlo import MonteCarlo
-from ...spec.run import Result, Status
+from ...settings import costs
+from ...settings.monte_carlo import MonteCarlo
+from ...settings.run import Result, Status
 from ..results import current_task, overlaps_in, read_records, with_task_errors
 from . import training_loop
 

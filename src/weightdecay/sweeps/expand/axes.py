@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic_core import to_jsonable_python
 
-from ...spec.numbers import Range
-from ...spec.run import Run
-from ...spec.settings import SettingsError, located
-from ...spec.spacing import tidy, tidy_all
+from ...settings.base import SettingsError, located
+from ...settings.numbers import Range
+from ...settings.run import Run
+from ...settings.spacing import tidy, tidy_all
 from .references import Reference, is_reference, parse_reference
 
 POINT = "point"  # the dimension of an explicit list of points

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ...spec.run import Run
-from ...spec.scenario import Scenario
-from ...spec.settings import SettingsError, located, suggestion
+from ...settings.base import SettingsError, located, suggestion
+from ...settings.run import Run
+from ...settings.scenario import Scenario
 from .axes import POINT, label, parse_case
 from .experiment import Experiment
 from .keep import kept_outputs

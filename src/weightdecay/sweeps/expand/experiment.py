@@ -8,8 +8,8 @@ from functools import cached_property
 from math import prod
 from typing import Any, Self
 
-from ...spec.run import Run
-from ...spec.settings import SettingsError, located, reading_record, suggestion
+from ...settings.base import SettingsError, located, reading_record, suggestion
+from ...settings.run import Run
 from ..kinds import KINDS
 from .axes import Axis, label, parse_setting, plain, points_axis, setting_axis, written_values
 from .references import PLACEHOLDERS, Reference

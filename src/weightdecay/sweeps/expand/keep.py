@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from ...averaging import mean_and_error
-from ...spec.run import Output
+from ...settings.run import Output
 from ..batch import Batch
 
 _STATISTICS = {"mean": "mean over replicas", "sem": "standard error of the mean over replicas"}

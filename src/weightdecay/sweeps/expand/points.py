@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import ceil
 from typing import NamedTuple, Self
 
-from ...spec import costs
-from ...spec.run import Dimensions, Output, Run, numbers_in
+from ...settings import costs
+from ...settings.run import Dimensions, Output, Run, numbers_in
 from ..keys import Keys
 from .catalog import Catalog, Source
 from .keep import kept_outputs, stored_names

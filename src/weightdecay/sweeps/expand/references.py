@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...spec.rates import RATES
-from ...spec.run import Result, Run, Status
-from ...spec.scenario import Scenario
-from ...spec.schedule import Schedule
-from ...spec.settings import SettingsError, suggestion
+from ...settings.base import SettingsError, suggestion
+from ...settings.rates import RATES
+from ...settings.run import Result, Run, Status
+from ...settings.scenario import Scenario
+from ...settings.schedule import Schedule
 
 # For each setting that can refer to a result, the variables that it needs there.
 NEEDS = {**{rate: (f"{rate}_opt",) for rate in RATES}, "start": ("Q", "R", "T")}

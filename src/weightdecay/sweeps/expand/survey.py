@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...spec.nettalk import DOWNLOADED_CORPUS
-from ...spec.run import MAX_NUMBERS, Dimensions, Output, numbers_in
-from ...spec.settings import SettingsError, located, suggestion
+from ...settings.base import SettingsError, located, suggestion
+from ...settings.nettalk import DOWNLOADED_CORPUS
+from ...settings.run import MAX_NUMBERS, Dimensions, Output, numbers_in
 from ..keys import Keys
 from ..kinds import check_files
 from .catalog import Catalog, place_of

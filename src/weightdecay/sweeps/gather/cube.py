@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from ...datasets.metadata import Coordinate, Header, coordinate, global_attributes, inner_coordinates, variable
-from ...spec.run import Result, Status
+from ...settings.run import Result, Status
 from ..batch import Batch
 from ..expand.axes import POINT, Axis, labels
 from ..expand.catalog import Catalog

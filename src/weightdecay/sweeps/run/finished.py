@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...spec.run import Result
-from ...spec.settings import SettingsError
+from ...settings.base import SettingsError
+from ...settings.run import Result
 from ..expand.axes import POINT, Axis, labels
 from ..expand.experiment import Experiment
 

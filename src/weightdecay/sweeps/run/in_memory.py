@@ -14,9 +14,9 @@ from tqdm.auto import tqdm
 
 from ...datasets.metadata import Header
 from ...parallel import available_threads
-from ...spec.nettalk import DOWNLOADED_CORPUS
-from ...spec.run import Result
-from ...spec.settings import SettingsError, located, suggestion
+from ...settings.base import SettingsError, located, suggestion
+from ...settings.nettalk import DOWNLOADED_CORPUS
+from ...settings.run import Result
 from ..batch import Batch, stacked
 from ..config import read_config, with_files_from
 from ..expand.catalog import Catalog, Source, place_of

@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 from ...parallel import available_threads, serial_blas, thread_map
 from ...provenance.memory import package_text
-from ...spec.run import Result
-from ...spec.settings import located
+from ...settings.base import located
+from ...settings.run import Result
 from ..batch import Batch
 from ..expand.catalog import Catalog, Source, place_of
 from ..expand.points import Piece, Point

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...parallel import progress_to
 from ...provenance.libraries import library_versions
-from ...spec.run import Result, Run, Status
+from ...settings.run import Result, Run, Status
 from ..batch import Batch
 from ..expand.catalog import Catalog, Source
 from ..expand.references import settings_from

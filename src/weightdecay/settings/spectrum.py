@@ -11,9 +11,9 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer
 
+from .base import FilePath, Settings, SettingsError
 from .examples import Examples, Standardize, read_examples
 from .numbers import Integer, Number, Vector, within
-from .settings import FilePath, Settings, SettingsError
 
 MAX_SHELLS = 10_000
 

@@ -11,6 +11,7 @@ from pydantic import Field, PlainValidator, SerializeAsAny
 
 from . import starts
 from .activation import Activation, AnyActivation
+from .base import Settings, SettingsError, located, suggestion
 from .numbers import (
     Integer,
     Matrix,
@@ -27,7 +28,6 @@ from .numbers import (
 from .output_weights import DrawnWeights, OutputWeights, StartWeights, one_number_if_equal
 from .overlaps import Overlaps, StudentSettings, TeacherSettings, starting_overlaps
 from .schedule import NonNegativeRate, Probability, Rate, Schedule
-from .settings import Settings, SettingsError, located, suggestion
 from .spectrum import AnySpectrum
 
 MAX_UNITS = 2_000

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from .settings import SettingsError
+from .base import SettingsError
 
 MAX_INPUTS = 10_000
 MAX_NUMBERS = 500_000_000  # This many take 4 GB in double precision.

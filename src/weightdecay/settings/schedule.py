@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import AfterValidator, Field, PlainValidator, SerializeAsAny
 
+from .base import Settings, SettingsError
 from .numbers import Vector, finite_array, is_increasing
-from .settings import Settings, SettingsError
 
 MAX_KNOTS = 100_000
 

@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from .base import SettingsError
 from .dynamics import Dynamics, trajectory_outputs
 from .numbers import Grid, Integer, Replicas, Seed, grid_values, within
 from .parts import Shape, Solver, check_parts, count_variables
 from .run import Dimensions, Output
-from .settings import SettingsError
 
 MAX_WEIGHTS = 100_000_000  # One replica of literal SGD may hold this many numbers.
 MAX_STORED_SET = 100_000_000  # A training set is kept in memory if it has at most this many numbers, or 0.4 GB.

@@ -5,8 +5,8 @@ from enum import IntEnum
 from math import prod
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
+from .base import Settings, SettingsError
 from .numbers import Range
-from .settings import Settings, SettingsError
 
 MAX_NUMBERS = 100_000_000  # The outputs of one point may hold this many numbers, which take 0.8 GB.
 

@@ -15,12 +15,12 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from .base import SettingsError
 from .numbers import Grid, Number, Positive, grid_values, within
 from .parts import Solver, check_parts, parts_of
 from .run import STATUS, Dimensions, Output, Run
 from .scenario import Scenario
 from .schedule import Schedule
-from .settings import SettingsError
 
 MAX_DYNAMIC_UNITS = 128
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from .base import suggestion
 from .dynamics import Averaged, trajectory_outputs
 from .monte_carlo import MonteCarlo
 from .numbers import Grid, Integer, NonNegative, Number, Positive, Range, Seed, grid_values, within
@@ -14,7 +15,6 @@ from .rates import RATES
 from .run import Dimensions, Output
 from .scenario import Scenario
 from .schedule import Schedule
-from .settings import suggestion
 
 OPTIMA = 4  # The final errors of this many descents are reported.
 

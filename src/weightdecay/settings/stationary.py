@@ -10,13 +10,13 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
+from .base import SettingsError, located, suggestion
 from .dynamics import SAAD_RATTRAY, UNIT_DIMENSIONS, Ode, ScenarioRun, overlap_outputs, unit_dimensions
 from .numbers import Integer, Number, Positive, within
 from .parts import Shape, count_variables
 from .run import STATUS, Dimensions, Output, Run
 from .scenario import START_SETTINGS, Scenario
 from .schedule import Schedule
-from .settings import SettingsError, located, suggestion
 
 MAX_ENTRIES = 2_000  # The full Jacobian is computed for at most this many variables.
 MAX_TEACHER_NORM = 1e6  # If the largest T_nn is above this or below its inverse, rounding swamps the Jacobian.

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, TypeAlias
 import numpy as np
 from pydantic import Field, PlainValidator, SerializeAsAny
 
+from .base import Settings
 from .numbers import Number, as_vector, finite_array, within
-from .settings import Settings
 
 MAX_WEIGHT = 1e6
 

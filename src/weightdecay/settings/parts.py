@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
-from .settings import SettingsError
+from .base import SettingsError
 
 if TYPE_CHECKING:  # The kernels import this file, and an edit to the scenario's settings should not recompile them.
     from .scenario import Scenario

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .settings import SettingsError, suggestion
+from .base import SettingsError, suggestion
 
 _lock = threading.RLock()  # All threads share `sys.path` and `sys.modules`, so only one may run a file at a time.
 

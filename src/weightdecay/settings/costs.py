@@ -13,6 +13,7 @@ from functools import lru_cache, singledispatch
 
 import numpy as np
 
+from .base import SettingsError
 from .control import Optimize
 from .dynamics import Averaged, Ode
 from .examples import Examples
@@ -24,7 +25,6 @@ from .perceptron import Nonlinear, Perceptron, PerceptronMonteCarlo
 from .run import Run
 from .scenario import Scenario
 from .schedule import peak
-from .settings import SettingsError
 from .stationary import Branch, CriticalDecay, FixedPoint, Stationary
 
 MAX_SECONDS = 10_000_000  # A point is refused if it would take longer than this on one core, which is four months.

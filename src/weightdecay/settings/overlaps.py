@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from . import starts
+from .base import SettingsError
 from .numbers import Rows
-from .settings import SettingsError
 
 
 class Overlaps(NamedTuple):

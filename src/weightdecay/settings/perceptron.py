@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from .base import SettingsError
 from .numbers import Integer, NonNegative, Number, NumberOrGrid, Replicas, Seed, grid_values, within
 from .run import STATUS, Dimensions, Output, Run
-from .settings import SettingsError
 
 MAX_MATRIX = 100_000_000  # A training set, or its Jacobian, may have this many entries.
 

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Self, TypeAlias
 import numpy as np
 from pydantic import Field, PlainValidator, PrivateAttr, SerializeAsAny
 
-from .settings import FilePath, Settings, SettingsError, is_reading_record, suggestion
+from .base import FilePath, Settings, SettingsError, is_reading_record, suggestion
 from .tabulation import SAMPLE_AT, reach_of
 from .user_file import function_in
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, SerializeAsAny
 
-from .settings import Settings, SettingsError
+from .base import Settings, SettingsError
 from .spacing import spaced, tidy_all
 
 MAX_GRID = 1_000_000

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from .base import FilePath
 from .numbers import Integer, NonNegative, Number, Positive, Seed, within
 from .perceptron import KROGH_HERTZ
 from .run import STATUS, Dimensions, Output, Run
-from .settings import FilePath
 
 UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/undocumented/connectionist-bench/nettalk/nettalk.data"
 DOWNLOADED_CORPUS = "resources/nettalk.data"
