@@ -120,6 +120,14 @@ def test_adam_with_l2_goes_on_at_its_usual_pace_after_pruning_a_unit(seed):
     assert progress_of(scenario, [3000])["steps"] < 20_000
 
 
+def test_the_fixed_point_with_pruned_units_is_that_of_the_network_without_them():
+    point, smaller = (wd.fixed_point(PRUNING.replace(K=K), "specialized") for K in (4, 2))
+    assert (point.status, point.stable) == (0, 1)
+    assert np.sort(abs(point.v))[1] < 1e-10
+    assert point.eps_g == pytest.approx(smaller.eps_g.item(), rel=1e-7)
+    assert point.eps_g == pytest.approx(0.0024, abs=1e-4)  # as simulations give
+
+
 def test_slowing_a_pruned_unit_leaves_the_error_as_it_is():
     """The oracle follows the true, stiff equations for as long as it can."""
     scenario = PRUNING.replace(K=3, v0=[1, 1, 0.003], start="near_teacher", start_scale=0.1)

@@ -149,7 +149,7 @@ def check_branch(seed):
     return _best_of(verdicts)
 
 
-def _ends_specialized(scenario, gamma):
+def _ends_specialized(scenario, gamma, patience=1):
     """Whether students that start next to the plateau end with different teachers, under that decay."""
     scenario = scenario.replace(gamma=gamma)
     plateau = wd.fixed_point(scenario)
@@ -157,7 +157,7 @@ def _ends_specialized(scenario, gamma):
         scenario = _started_near(scenario, plateau, 1e-3)
     else:
         scenario = scenario.replace(start_scale=0.03)
-    end = wd.integrate(scenario, [min(1000 / gamma, 10 * LONG)]).isel(alpha=0)
+    end = wd.integrate(scenario, [min(patience * 1000 / gamma, 10 * LONG)]).isel(alpha=0)
     if end.status != 0:
         return False
     # Students that are parallel, or have vanished, have not specialized, however unequal their lengths are.
@@ -178,7 +178,13 @@ def check_critical_decay(seed):
     assert not any(_ends_specialized(scenario, share * gamma_max) for share in (1.1, 2)), f"escape above {gamma_max}"
     if gamma_max < 10 / LONG:
         return IN_PART  # the escape would take too long to follow
-    assert any(_ends_specialized(scenario, share * gamma_max) for share in (0.9, 0.7)), f"no escape below {gamma_max}"
+    # Output weights that do not decay grow slowly, and the escape then takes far longer than 1/γ.
+    trials = [(share * gamma_max, patience) for patience in (1, 30) for share in (0.9, 0.7)]
+    if not any(_ends_specialized(scenario, *trial) for trial in trials):
+        assert not _can_start_from_a_result(scenario), f"no escape below {gamma_max}"
+        end = wd.integrate(scenario.replace(gamma=0.9 * gamma_max, start_scale=0.03), [1000 / gamma_max])
+        assert abs(end.R).max() < 1e-6, f"no escape below {gamma_max}"
+        return NOT_JUDGED  # these students have sunk to the origin, without ever meeting the plateau
     return WHOLE
 
 

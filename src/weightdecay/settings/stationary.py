@@ -13,7 +13,7 @@ from pydantic import Field
 from .base import SettingsError, located, suggestion
 from .dynamics import SAAD_RATTRAY, UNIT_DIMENSIONS, Ode, ScenarioRun, overlap_outputs, unit_dimensions
 from .numbers import Integer, Number, Positive, within
-from .parts import Shape, count_variables
+from .parts import Shape, count_variables, parts_of
 from .run import STATUS, Dimensions, Output, Run
 from .scenario import START_SETTINGS, Scenario
 from .schedule import Schedule
@@ -41,7 +41,8 @@ class Stationary(ScenarioRun):
         committee = Scenario(K=self.K, eta=1)
         own, defaults = dict(self) | self.spelled_out(), dict(committee) | committee.spelled_out()
         other_settings = defaults.keys() - _REDUCED - START_SETTINGS
-        return self.K > 1 and isotropic and all(own[key] == defaults[key] for key in other_settings)
+        is_plain = not parts_of(self) and all(own[key] == defaults[key] for key in other_settings)
+        return self.K > 1 and isotropic and is_plain
 
     def in_time(self, **changes: Any) -> Ode:
         """Return the same scenario, with these changes, as the settings of an integration in time."""

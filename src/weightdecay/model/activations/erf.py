@@ -112,6 +112,13 @@ def gradient_noise(fields: Fields, i: Bits, k: Bits) -> Lanes:
 
 
 @inline
+def _bounded_overlap(fields: Fields, i: int, a: int) -> float:
+    """Return C_ia, kept near what real vectors allow. Finite differences around a tiny student go far beyond that."""
+    bound = 2 * np.sqrt(max(fields.variance[i] * fields.variance[a], 0.0))
+    return float(min(max(fields.C[i, a], -bound), bound))
+
+
+@inline
 def F_square(fields: Fields, i: int) -> float:
     """Return ⟨g_i² Δ²⟩, after `weigh_pair`. Each lane takes one node of the integral in
 
@@ -119,18 +126,19 @@ def F_square(fields: Fields, i: int) -> float:
 
     whose integrand is again a Gaussian weight.
     """
-    C, weights, scratch, Q = fields.C, fields.pair_weights, fields.scratch, fields.variance[i]
+    C, weights, scratch, Q = fields.C, fields.pair_weights, fields.scratch, max(fields.variance[i], 1e-280)
     # For a tiny student the two terms would cancel. There g is linear, so its field can be magnified in g_i².
-    magnified = max(1.0, _SMALL_VARIANCE / max(Q, 1e-280))
+    magnified = max(1.0, _SMALL_VARIANCE / Q)
     precision = magnified * load(_PRECISIONS, 0)
     shrinkage = precision / (1.0 + precision * Q)  # The weight turns C into S = C − shrinkage × C_i C_iᵀ.
     arcsines = splat(0.0)
     for a in range(fields.P):
-        S = fields.variance[a] - shrinkage * C[i, a] * C[i, a]
+        with_a = _bounded_overlap(fields, i, a)
+        S = fields.variance[a] - shrinkage * with_a * with_a
         store(scratch, (a, SCALE), 1.0 / sqrt(1.0 + S))
         arcsines += weights[MEAN_SQUARE, a] * asin(_sine(S, scratch, a, a))
         for b in range(a):
-            S = C[a, b] - shrinkage * C[i, a] * C[i, b]
+            S = C[a, b] - shrinkage * with_a * _bounded_overlap(fields, i, b)
             arcsines += 2 * weights[MEAN, a] * weights[MEAN, b] * asin(_sine(S, scratch, a, b))
     mean_square = fields.conditions[0].sigma2 + (2 / pi) * arcsines
     return total(load(_NODE_WEIGHTS, 0) * mean_square / sqrt(1.0 + precision * Q)) / magnified

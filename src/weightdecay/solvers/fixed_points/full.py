@@ -11,9 +11,11 @@ from ...layout.ode_model import OdeModel
 from ...model.escape import dual_of, specialization_of
 from ...parallel import checkpoint
 from ...settings.run import Result
+from ...settings.schedule import peak
 from ...settings.stationary import Stationary
 from ..equations import Equations
-from .flow import BeyondReachError, Flow, Modes, fastest_rate, projection_onto
+from ..ode.integrator import Integrator
+from .flow import BeyondReachError, Flow, Modes, StillMovingError, fastest_rate, projection_onto
 
 _GENERIC_START = {"start": "random", "start_scale": 0.1, "Q0": None, "R0": None}  # it has no symmetry
 _PERTURBATION = 1e-3  # the relative size of a push that breaks a symmetry
@@ -21,6 +23,7 @@ _FORWARD_STEP = 1e-8  # for the columns of the Jacobian that central differences
 _KINK_OFFSET = 1e-7  # rates are taken this far from a kink, and their relative error is the square root of this
 _LEAST_SPREAD = 0.02  # students whose directions spread by a smaller angle, in radians, count as parallel
 _ESCAPED = 0.2  # the specialization at which students have left the plateau, as for `escape_alpha`
+_PRUNING_TIMES = 30.0  # Adam is given this many times 1/γ to finish pruning its units
 
 
 class FullFlow(Flow):
@@ -59,6 +62,33 @@ class FullFlow(Flow):
     def check_reach(self, x: np.ndarray) -> None:
         if self.reach < np.inf and self.observables(x)["Q"].diagonal().max() > self.reach:
             raise BeyondReachError
+
+    def relax(self, start: np.ndarray, subspace: np.ndarray | None = None) -> np.ndarray | None:
+        """Do as `Flow.relax` does. Where Adam prunes a unit the implicit steps fail, and explicit ones take over.
+
+        Their Jacobian cannot resolve a student that is on its way to zero, but it serves once that student is at rest.
+        """
+        try:
+            return super().relax(start, subspace)
+        except StillMovingError:
+            run = self.run
+            if not (
+                run.optimizer == "adam" and run.may_use("eta_v") and run.may_use("gamma") and run.may_use("gamma_v")
+            ):
+                raise
+            subspace = np.eye(len(start)) if subspace is None else subspace
+            root = self.newton(subspace @ projection_onto(subspace) @ self._integrated(start), subspace)
+            if root is None:
+                raise
+            return root
+
+    def _integrated(self, start: np.ndarray) -> np.ndarray:
+        """Return the state that the integrator reaches from `start`, after the time that pruning takes."""
+        integrator = Integrator(self.run.in_time(**_GENERIC_START))
+        model, duration = integrator.model, min(_PRUNING_TIMES / peak(self.run.gamma), 3e4)
+        model.start[:] = model.layout.states(start[None], model.start)[0]
+        integrator.integrate(integrator.schedules, np.array([duration]))
+        return integrator.stepper.states[0, model.layout.free.places]
 
     def _eigenvalue_ratio(self, x: np.ndarray) -> float:
         """Return the lowest eigenvalue of the covariance C = [[Q, R], [Rᵀ, T]], divided by the highest.
