@@ -6,7 +6,7 @@ dependencies:
   - loky=3
   - matplotlib-base=3.11
   - netcdf4=1.7
-  - numba=0.68
+  - numba>=0.66
   - numpy=2.4
   - platformdirs>=4
   - pydantic=2.14
