@@ -1,5 +1,5 @@
 # The libraries that the scripts need, for `snakemake --sdm conda`. They find `weightdecay` itself where Snakemake does.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - filelock>=4.7
