@@ -13,7 +13,9 @@ from weightdecay.sweeps.expand.catalog import Catalog
 
 
 def planner_of(experiments, cluster=None, forced=()):
-    return Planner(Catalog(experiments), Cluster(**cluster or {}), cluster is not None, lambda name: name in forced)
+    return Planner(
+        Catalog(experiments), Cluster(**cluster or {}), 16 if cluster is None else None, lambda name: name in forced
+    )
 
 
 def planned(experiments, **options):

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from in_store import planned, planner_of, through_the_store
 
 import weightdecay as wd
-from weightdecay.jobs import tasks
+from weightdecay.jobs import sizing, tasks
 from weightdecay.jobs.costs import cost_table
 from weightdecay.jobs.paths import STORE, sweep_folder
 from weightdecay.jobs.plan import TIME_MARGIN
@@ -317,6 +317,13 @@ def simulation(minutes, **changes):
 def test_a_local_experiment_is_one_job_with_the_threads_that_it_can_use():
     assert [job.threads for job in jobs_of(SCAN)] == [1]
     assert [job.threads for job in jobs_of(simulation(60, replicas=64))] == [8]
+
+
+def test_thousands_of_points_are_dealt_out_among_local_jobs(monkeypatch):
+    monkeypatch.setattr(sizing, "LOCAL_POINTS", 40)
+    many = {"kind": "small_eta", "K": 3, "sweep": {"gamma": {"stop": 0.01, "num": 200}}}
+    assert [len(list(pieces_of(job))) for job in jobs_of(many)] == [74, 52, 37, 37]
+    assert computed(many=many) == {"many": 200}
 
 
 @pytest.mark.parametrize(("minutes", "count", "threads"), [(6, 1, 1), (65, 6, 1), (5900, 147, 4), (1e5, 150, 8)])

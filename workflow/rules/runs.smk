@@ -1,6 +1,6 @@
 # Each job computes some points of a sweep, and appends them to results/store/EXPERIMENT/ as they come.
 # Its output is only a marker. The points are no rule's output, so Snakemake never deletes any.
-# On one machine an experiment is one job with several threads, and on a cluster it is many jobs.
+# On one machine an experiment is mostly one job with several threads, and on a cluster it is many jobs.
 
 
 rule run_ode:

@@ -44,6 +44,7 @@ def pieces_of(job: Job) -> Iterator[Piece]:
 class Planner:
     """Makes each experiment's plan when it is first asked for, so that only the wanted experiments are checked.
 
+    `local_cores` is None if the jobs go to a cluster.
     `is_forced` says whether an experiment's stored points are to be ignored. An estimate can do without data files
     that are not there yet, and passes `needs_files=False`.
     """
@@ -52,11 +53,11 @@ class Planner:
         self,
         catalog: Catalog,
         cluster: Cluster,
-        on_cluster: bool,
+        local_cores: int | None,
         is_forced: Callable[[str], bool],
         needs_files: bool = True,
     ) -> None:
-        self.catalog, self.cluster, self.on_cluster = catalog, cluster, on_cluster
+        self.catalog, self.cluster, self.local_cores = catalog, cluster, local_cores
         self.is_forced, self.needs_files = cache(is_forced), needs_files
         self.keys = Keys(catalog)
         self.survey = cache(partial(survey_points, catalog, keys=self.keys))
@@ -112,8 +113,10 @@ class Planner:
         if self.needs_files:
             check_files_of(self.catalog, name, self.survey(name))
         with located(place_of(name)):
-            cuts = cluster_jobs(pieces, points, self.cluster) if self.on_cluster else local_jobs(pieces, points)
-            own_threads = self.cluster.resources_of(name).get("threads") if self.on_cluster else None
+            if self.local_cores:
+                return [self._job(name, *job) for job in local_jobs(pieces, points, self.local_cores)]
+            cuts = cluster_jobs(pieces, points, self.cluster)
+            own_threads = self.cluster.resources_of(name).get("threads")
             return [self._job(name, own, own_threads or threads) for own, threads in cuts]
 
     def _job(self, name: str, pieces: list[Piece], threads: int) -> Job:

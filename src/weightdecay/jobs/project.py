@@ -136,7 +136,7 @@ class Project:
                 "job arrays are refused, since all the jobs of one would get the time and memory of its first;"
                 " leave out --slurm-array-jobs, and raise `cluster: minutes` for fewer jobs"
             )
-        return Planner(self.catalog, self.config.cluster, self.settings.is_on_cluster(), self._is_forced, needs_files)
+        return Planner(self.catalog, self.config.cluster, self.settings.local_cores(), self._is_forced, needs_files)
 
     @cached_property
     def _planner(self) -> Planner:

@@ -11,6 +11,8 @@ from ..sweeps.store.journal import RECORD_BYTES, slices
 from .plan import TIME_MARGIN, WORKER_MB, Cost
 
 LOCAL_SECONDS = 2.0  # a local job asks for one thread for each of these estimated seconds
+LOCAL_POINTS = 2000  # the fewest points that are worth a local job of their own
+_POINTS_A_TURN = 37  # a prime, so that the turns do not fall in step with an axis
 CLUSTER_JOBS = 150  # beyond this many, jobs get more threads, and then more time
 _BASE_MB = 700  # the libraries, and the compiler on a first run
 
@@ -60,13 +62,18 @@ def _cut(pieces: Sequence[Piece], points: Sequence[Point], count: int) -> list[l
     return list(jobs.values())
 
 
-def local_jobs(pieces: Sequence[Piece], points: Sequence[Point]) -> Iterator[tuple[list[Piece], int]]:
-    """Yield one job with all the pieces, and its threads, which Snakemake lowers to the cores that it has.
+def local_jobs(pieces: Sequence[Piece], points: Sequence[Point], cores: int) -> Iterator[tuple[list[Piece], int]]:
+    """Yield each job's pieces and threads, on one machine.
 
-    Each job spends a second on loading the kernels, and within one the runner keeps all its threads busy.
+    That is mostly a single job, since each spends a second on loading the kernels, and the runner keeps all its
+    threads busy. But a job checks and keys its points on one core first, so thousands of points are dealt out among
+    several jobs. They are dealt in turns, since the estimates are too rough to cut them into equal halves.
     """
-    seconds = sum(_seconds_of(piece, points[piece.point]) for piece in pieces)
-    yield list(pieces), min(ceil(seconds / LOCAL_SECONDS), _usable_threads(pieces, points))
+    count = max(n for n in range(1, cores + 1) if cores % n == 0 and (n == 1 or n * LOCAL_POINTS <= len(pieces)))
+    for number in range(count):
+        job = [piece for n, piece in enumerate(pieces) if n // _POINTS_A_TURN % count == number]
+        seconds = sum(_seconds_of(piece, points[piece.point]) for piece in job)
+        yield job, min(ceil(seconds / LOCAL_SECONDS), _usable_threads(job, points), cores // count)
 
 
 def cluster_jobs(

@@ -57,12 +57,12 @@ class SnakemakeSettings:
         """Say whether a user started this process. One that runs a single cluster job must not plan anything."""
         return bool(self._workflow.is_main_process)
 
-    def is_on_cluster(self) -> bool:
-        """Say whether jobs go to a cluster, which wants many narrow jobs where a laptop wants one wide one."""
+    def local_cores(self) -> int | None:
+        """Return the cores of a local run, or None if jobs go to a cluster, for which the work is cut differently."""
         workflow = self._workflow
         # In a dry run, the only trace of a cluster's executor is that Snakemake was told to use threads.
         is_dry_run_for_cluster = workflow.dryrun and workflow.nodes and workflow.execution_settings.use_threads
-        return bool(workflow.non_local_exec or is_dry_run_for_cluster)
+        return None if workflow.non_local_exec or is_dry_run_for_cluster else workflow.resource_settings.cores or 1
 
     def uses_job_arrays(self) -> bool:
         """Say whether SLURM's job arrays were asked for, which would give every job the resources of the first."""
