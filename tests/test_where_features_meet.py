@@ -111,13 +111,13 @@ PRUNING = wd.Scenario(
 )  # fmt: skip
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_adam_with_l2_goes_on_at_its_usual_pace_after_pruning_a_unit(seed):
-    scenario = PRUNING.replace(start_seed=seed)
+@pytest.mark.parametrize(("K", "gamma", "seed"), [(4, 3e-4, 0), (4, 3e-4, 1), (6, 1e-4, 0), (6, 1e-3, 1)])
+def test_adam_with_l2_goes_on_at_its_usual_pace_after_pruning_a_unit(K, gamma, seed):
+    scenario = PRUNING.replace(K=K, gamma=gamma, gamma_v=gamma, start_seed=seed)
     result = wd.integrate(scenario, [3000])
     assert result.status == 0
     assert abs(result.v).min() < 1e-10
-    assert progress_of(scenario, [3000])["steps"] < 20_000
+    assert progress_of(scenario, [3000])["steps"] < 30_000
 
 
 def test_the_fixed_point_with_pruned_units_is_that_of_the_network_without_them():

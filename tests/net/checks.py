@@ -11,6 +11,7 @@ import weightdecay as wd
 from .scenarios import FACTORS, draw
 
 WHOLE, IN_PART, REFUSED, NOT_JUDGED = "agrees", "agrees as far as the reference goes", "refused", "not judged"
+SENSITIVE = "agrees until the dynamics magnify the errors of the reference too"
 
 
 def promised_accuracy(scenario):
@@ -59,7 +60,7 @@ def check_integrate(seed, patience=1.0, reference=equations.trajectory):
         rough = reference(scenario, alpha, 300 * rtol, steps, 1e4)[0]
         known = np.logical_and.accumulate(_agreement(rough, expected, accuracy))
         assert agree[: len(known)][known].all(), f"status {result.status.item()}, {found['eps_g']}, {expected['eps_g']}"
-        return IN_PART
+        return SENSITIVE
     if len(agree) == len(alpha):
         assert result.status == wd.Status.SUCCESS
         return WHOLE

@@ -106,8 +106,9 @@ def _slow_down_pruned_units(system: System) -> None:
             system.eta_v[i] = min(system.eta_v[i], _largest_output_rate(system, i))
             fastest = max(fastest, system.eta_v[i] * rule.output_l2)
             # In a real network a pruned unit jitters, and so returns at once when it is needed. Here it rests just
-            # off zero, to the same effect.
-            terms.scalars[0, i] += rule.output_l2 * _RESTING_WEIGHT * np.sign(system.scalars[0, i])
+            # off zero, to the same effect. A weight that starts at exactly zero does not jitter either.
+            if system.scalars[0, i] != 0.0:
+                terms.scalars[0, i] += rule.output_l2 * _RESTING_WEIGHT
     rule.fastest_scalar_rate += fastest
 
 
