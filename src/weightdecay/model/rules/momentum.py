@@ -54,6 +54,7 @@ def _update_mean(rule: Any, means: Array, index: tuple[int, int], gradient: Lane
 
 @kernel
 def before_step(learner: Learner) -> None:
+    """Replace the output weights' gradient by its running mean. Under Adam, also divide every step by 1 − β₁ᵗ."""
     rule = learner.rule[0]
     rule.one_minus_beta1 = rule.momentum_rate / learner.N
     if rule.corrects_momentum:
@@ -67,4 +68,5 @@ def before_step(learner: Learner) -> None:
 def edit_weight_gradient(
     learner: Learner, rule: Any, i: int, r: int, gradient: Lanes, factor: Lanes
 ) -> tuple[Lanes, Lanes]:
+    """Replace the hidden weights' gradient by its running mean."""
     return _update_mean(rule, learner.vectors, (rule.momentum + i, r), gradient), factor
